@@ -1,0 +1,1 @@
+"""The one door through which repository and agent code is run."""

@@ -1,0 +1,1 @@
+"""The room for the GitHub App and its APIs. It may import `core`, never `action`."""

@@ -1,0 +1,98 @@
+"""Running git on repositories that we trust. Never point this at an agent's workspace."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from limina.kb.errors import BadInput, LiminaError
+
+# Set by git for its hooks; they would send our commands to another repository or index.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
+_OPTIONS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.autoDetach=false")
+AUTHOR_NAME, AUTHOR_EMAIL = "Limina", "limina@users.noreply.invalid"
+
+
+class GitError(LiminaError):
+    pass
+
+
+@dataclass(frozen=True)
+class Remote:
+    """Where a repository lives. `env` carries credentials, which stay off command lines and disks."""
+
+    url: str
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+def git_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    identity = {
+        f"GIT_{role}_{part}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for part, value in (("NAME", AUTHOR_NAME), ("EMAIL", AUTHOR_EMAIL))
+    }
+    return inherited | identity | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"} | dict(extra or {})
+
+
+@dataclass(frozen=True)
+class Git:
+    """A git directory: a bare repository, or the `.git` of a person's own."""
+
+    directory: Path
+
+    @classmethod
+    def bare(cls, directory: Path) -> Self:
+        """Open a private bare repository, making it if need be."""
+        git = cls(directory)
+        if not (directory / "objects").exists():
+            directory.mkdir(parents=True, exist_ok=True)
+            git.run("init", "--quiet", "--bare", "--template=")
+        return git
+
+    @classmethod
+    def discover(cls, start: Path) -> tuple[Self, Path]:
+        """Return the repository that holds `start`, and the root of its working tree."""
+        command = ["git", "rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel"]
+        found = subprocess.run(command, cwd=start, env=git_environment(), capture_output=True, check=False)
+        if found.returncode:
+            cause = found.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            raise BadInput(f"{start} is not in a usable git repository ({cause}). Run `git init` and commit.")
+        directory, root = os.fsdecode(found.stdout).splitlines()
+        return cls(Path(directory)), Path(root)
+
+    def command(self, *arguments: str) -> list[str]:
+        return ["git", f"--git-dir={self.directory}", *_OPTIONS, *arguments]
+
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> bytes:
+        done = subprocess.run(
+            self.command(*arguments),
+            input=stdin,
+            env=git_environment(env),
+            cwd=cwd or self.directory,
+            pass_fds=pass_fds,
+            capture_output=True,
+            check=False,
+        )
+        if done.returncode:
+            raise GitError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+    def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return self.run(*arguments, stdin=stdin, env=env).decode(errors="replace").strip()
+
+    def resolve(self, revision: str) -> str | None:
+        """Return the object that `revision` names, or None."""
+        try:
+            return self.text("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        except GitError:
+            return None

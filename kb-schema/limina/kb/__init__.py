@@ -1,0 +1,1 @@
+"""The knowledge base: its notes, its evidence rules and its validator. No git, no network."""
