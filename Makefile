@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install -q --require-hashes -r
+INSTALL := $(BIN)/pip install -q --no-deps --require-hashes -r
 COMPILE := uv pip compile -q pyproject.toml --universal --python-version 3.11 --generate-hashes
 # An editable install holds a copy of these files, so it is refreshed when they change.
 PACKAGED := $(shell find workflows examples -type f -not -name '*.pyc')
