@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,19 @@ class PatchConflict(Refused):
 class Entry:
     mode: str
     object: str
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What a path held and what it holds now; None where it is absent."""
+
+    old: Entry | None
+    new: Entry | None
+
+
+def index_records(entries: Mapping[str, Entry]) -> bytes:
+    """The input of `git update-index -z --index-info`."""
+    return b"".join(os.fsencode(f"{entry.mode} {entry.object}\t{path}\0") for path, entry in entries.items())
 
 
 @dataclass(frozen=True)
@@ -45,19 +58,35 @@ class Code:
         names = self.git.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
         return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
 
+    def edits(self, old: str, new: str) -> dict[str, Edit]:
+        fields = os.fsdecode(self.git.run("diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")
+        edits = {}
+        for description, path in zip(fields[:-1:2], fields[1::2], strict=True):
+            old_mode, new_mode, old_name, new_name, status = description.removeprefix(":").split()
+            edits[path] = Edit(
+                None if status == "A" else Entry(old_mode, old_name),
+                None if status == "D" else Entry(new_mode, new_name),
+            )
+        return edits
+
     def diff(self, old: str, new: str) -> bytes:
         """A patch that `apply` turns `old` into `new` with, whatever git's configuration says."""
         options = ("--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv")
         return self.git.run("diff-tree", "-r", "-p", *options, old, new)
 
     def apply(self, tree: str, patch: bytes) -> str:
+        """Where the lines around a change have moved on, merge three ways as a rebase would."""
         if not patch:
             return tree
+        command = ("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace")
         with self.index(tree) as env:
             try:
-                self.git.run("apply", "--cached", "--whitespace=nowarn", stdin=patch, env=env)
+                self.git.run(*command, stdin=patch, env=env)
             except GitError as error:
-                raise PatchConflict(f"The patch no longer applies: {error}") from error
+                try:
+                    self.git.run(*command, "--3way", stdin=patch, env=env)
+                except GitError:
+                    raise PatchConflict(f"The patch no longer applies: {error}") from error
             return self.git.text("write-tree", env=env)
 
     def commit(self, tree: str, parent: str, message: str, when: int) -> str:

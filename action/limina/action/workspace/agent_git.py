@@ -1,0 +1,121 @@
+"""The agent's `.git`. We only ever put plain files there: we neither run git on it nor read it."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from limina.action.workspace.folder import Folder
+from limina.action.workspace.rules import LITTER
+from limina.action.workspace.scratch import Scratch, hash_name
+from limina.action.workspace.survey import Listing, Stamp, stamp
+from limina.core.code import Code, index_records
+from limina.core.git import AUTHOR_EMAIL, AUTHOR_NAME
+
+_BRANCH = "refs/heads/work"
+_UNDER_WAY = ("index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+_CONFIG = """\
+[core]
+\trepositoryformatversion = 1
+\tfilemode = true
+\tbare = false
+\tautocrlf = false
+\tlogAllRefUpdates = true
+[extensions]
+\tobjectFormat = {format}
+[gc]
+\tauto = 0
+[user]
+\tname = {name}
+\temail = {email}
+"""
+
+
+@dataclass
+class AgentGit:
+    """`base` is the commit whose history the agent gets. Without one, it gets the visible files alone."""
+
+    code: Code
+    folder: Folder
+    base: str | None
+    shown: str | None = None
+    _first: str = ""
+    _packs: dict[str, Stamp] = field(default_factory=dict)
+    _head: str = ""
+    _index: bytes = b""
+
+    def show(self, listing: Listing, scratch: Scratch, excluded: Iterable[str]) -> None:
+        """Make `listing` the agent's HEAD and index. Its own branches and stashes stay."""
+        shallow = self.code.git.directory / "shallow"
+        if shallow.exists():
+            (scratch.directory / "shallow").write_bytes(shallow.read_bytes())
+        intact = self._intact()
+        if not intact or listing.tree != self.shown:
+            self.shown = None
+            tree = self._visible_tree(listing)
+            scratch.run("read-tree", tree)
+            self._index = (scratch.directory / "index").read_bytes()
+            if not intact:
+                self._start(tree, scratch)
+            self._head = self._first
+            if tree != self.code.tree_of(self._first):
+                self._head = self._commit(tree, "The champion", "-p", self._first)
+                self._send(scratch, [self._head, f"^{self._first}"])
+        for name in _UNDER_WAY:
+            self.folder.remove(f".git/{name}")
+        self._put("index", self._index)
+        self._put(_BRANCH, f"{self._head}\n".encode())
+        self._put("HEAD", f"ref: {_BRANCH}\n".encode())
+        self.exclude(excluded)
+        self.shown = listing.tree
+
+    def exclude(self, paths: Iterable[str]) -> None:
+        """Keep litter, and `paths`, out of the agent's `git status`."""
+        literal = ("/" + "".join(f"\\{c}" if c in "\\*?[ " else c for c in path) for path in sorted(paths))
+        lines = "".join(f"{line}\n" for line in (*LITTER, *literal) if "\n" not in line)
+        self._put("info/exclude", lines.encode(errors="surrogateescape"))
+
+    def _intact(self) -> bool:
+        try:
+            # Git touches a pack when it is given an object that is already there, so ctime tells nothing.
+            now = {path: stamp(self.folder.status(path)) for path in self._packs}
+        except OSError:
+            return False
+        return bool(now) and all(now[path][1:] == before[1:] for path, before in self._packs.items())
+
+    def _visible_tree(self, listing: Listing) -> str:
+        if self.base:
+            return listing.tree
+        with self.code.index("--empty") as env:
+            records = index_records(listing.visible)
+            self.code.git.run("update-index", "-z", "--index-info", stdin=records, env=env)
+            return self.code.git.text("write-tree", env=env)
+
+    def _start(self, tree: str, scratch: Scratch) -> None:
+        self.folder.remove(".git")
+        self._packs.clear()
+        self._first = self.base or self._commit(tree, "The code, without its hidden files or its history")
+        tags = self._tags() if self.base else []
+        config = _CONFIG.format(format=hash_name(tree), name=AUTHOR_NAME, email=AUTHOR_EMAIL)
+        self._put("config", config.encode())
+        self._put("packed-refs", b"".join(tags))
+        if self.base and (scratch.directory / "shallow").exists():
+            self.folder.copy_in(".git/shallow", scratch.directory / "shallow")
+        self._send(scratch, [self._first, *(line.split()[0].decode() for line in tags)])
+
+    def _tags(self) -> list[bytes]:
+        lines = self.code.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        return [line for line in lines.splitlines(keepends=True) if b" refs/tags/limina/" not in line]
+
+    def _commit(self, tree: str, message: str, *parent: str) -> str:
+        return self.code.git.text("commit-tree", "--no-gpg-sign", tree, *parent, "-m", message)
+
+    def _send(self, scratch: Scratch, revisions: list[str]) -> None:
+        packs = scratch.new_folder()
+        wanted = "".join(f"{revision}\n" for revision in revisions).encode()
+        scratch.run("pack-objects", "--quiet", "--revs", "--delta-base-offset", f"{packs}/pack", stdin=wanted)
+        for file in sorted(packs.iterdir(), reverse=True):  # A pack before its index.
+            self.folder.copy_in(path := f".git/objects/pack/{file.name}", file)
+            self._packs[path] = stamp(self.folder.status(path))
+
+    def _put(self, name: str, content: bytes) -> None:
+        self.folder.put(f".git/{name}", io.BytesIO(content))

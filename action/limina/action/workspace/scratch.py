@@ -1,0 +1,115 @@
+"""A throwaway repository that can read ours. What we have not screened yet goes no further than this."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from limina.core.code import Code, Entry, index_records
+from limina.core.git import Git, GitError, git_environment
+
+# No configuration of the machine's applies, so no attribute can name a filter that would run.
+_SETTINGS = {
+    "core.excludesFile": os.devnull,
+    "core.attributesFile": os.devnull,
+    "core.protectHFS": "true",
+    "core.protectNTFS": "true",
+    "core.looseCompression": "1",
+}
+_UNCONFIGURED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": " ".join(f"'{name}={value}'" for name, value in _SETTINGS.items()),
+}
+
+
+def joined(paths: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{path}\0" for path in paths))
+
+
+def separated(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def hash_name(object_id: str) -> str:
+    return "sha1" if len(object_id) == 40 else "sha256"
+
+
+class Scratch(Git):
+    def run(
+        self,
+        *arguments: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> bytes:
+        env = _UNCONFIGURED | dict(env or {})
+        return super().run(*arguments, stdin=stdin, env=env, cwd=cwd, pass_fds=pass_fds)
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.directory))
+
+    def new_index(self, entries: Mapping[str, Entry]) -> dict[str, str]:
+        """The environment of an index with `entries`, less the paths that git refuses."""
+        env = {"GIT_INDEX_FILE": str(self.new_folder() / "index")}
+        self.run("update-index", "-z", "--index-info", stdin=index_records(entries), env=env)
+        return env
+
+    def tree(self, entries: Mapping[str, Entry]) -> str:
+        return self.text("write-tree", env=self.new_index(entries))
+
+    def check_out(self, entries: Mapping[str, Entry], folder: Path) -> None:
+        """Write files as a clone would, by the `.gitattributes` among them."""
+        env = self.new_index(entries) | {"GIT_WORK_TREE": str(folder)}
+        self.run("checkout-index", "--all", env=env, cwd=folder)
+
+    def check_in(self, folder: Path, paths: Iterable[str], known: Mapping[str, Entry]) -> dict[str, Entry]:
+        """Store our copies of files as `git add` would on top of `known`. Refused names are left out."""
+        env = self.new_index(known) | {"GIT_WORK_TREE": str(folder)}
+        self.run(
+            "update-index", "--add", "--replace", "-z", "--stdin", stdin=joined(paths), env=env, cwd=folder
+        )
+        return Code(self).files(self.text("write-tree", env=env))
+
+    def ignored(self, folder: Path, paths: Iterable[str]) -> set[str]:
+        """Those of `paths` that the `.gitignore` files in `folder` ignore."""
+        done = subprocess.run(
+            self.command("check-ignore", "--no-index", "-z", "--stdin"),
+            input=joined(f"./{path}" for path in paths),  # A leading colon would be a pathspec's magic.
+            env=git_environment(_UNCONFIGURED | {"GIT_WORK_TREE": str(folder)}),
+            cwd=folder,
+            capture_output=True,
+            check=False,
+        )
+        if done.returncode not in (0, 1):
+            raise GitError(f"git check-ignore failed: {done.stderr.decode(errors='replace').strip()}")
+        return {path.removeprefix("./") for path in separated(done.stdout)}
+
+    def sizes(self, objects: Sequence[str]) -> dict[str, int]:
+        sizes = self.run("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(objects).encode())
+        return dict(zip(objects, map(int, sizes.split()), strict=True))
+
+    def contents(self, objects: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        output = self.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(objects).encode())
+        position = 0
+        for name in objects:
+            start = output.index(b"\n", position) + 1
+            end = start + int(output[position:start])
+            yield name, output[start:end]
+            position = end + 1
+
+
+@contextmanager
+def scratch_over(*stores: Path, like: str) -> Iterator[Scratch]:
+    """Borrow the `objects` folders `stores`, whose ids are of the same kind as `like`."""
+    with tempfile.TemporaryDirectory(prefix="limina-scratch-") as folder:
+        scratch = Scratch(Path(folder))
+        scratch.run("init", "--quiet", "--bare", "--template=", f"--object-format={hash_name(like)}")
+        borrowed = "".join(f"{store.absolute()}\n" for store in stores)
+        (scratch.directory / "objects/info/alternates").write_bytes(os.fsencode(borrowed))
+        yield scratch
