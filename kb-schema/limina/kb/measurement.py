@@ -6,6 +6,8 @@ It is `kb/research/data/E007/measurement.json`. `limina.kb.verdict.decide` turns
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field
+
 from limina.kb.quantities import Amount, Goal, Guard
 from limina.kb.settings import Holdout, Strict
 
@@ -32,11 +34,19 @@ class Evaluator(Strict):
 
 
 class Rule(Strict):
+    """`timing` says that the goal depends on the machine's speed."""
+
     goal: Goal
     min_gain: Amount | None = None
     keep: list[Guard] = []
     deterministic: bool = False
-    candidate_number: int = 1
+    timing: bool = False
+    candidate_number: int = Field(default=1, ge=1)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The metrics that every run must give."""
+        return list(dict.fromkeys([self.goal.metric, *(guard.metric for guard in self.keep)]))
 
 
 class Trees(Strict):
@@ -53,11 +63,15 @@ class Probe(Strict):
 
     command: str
     at: dict[str, str]
-    repeat: int = 1
+    repeat: int = Field(default=1, ge=1)
 
 
 class Plan(Strict):
-    """`quick` is one run that cannot win; `confirm` is fresh pairs that only estimate a gain."""
+    """`quick` is one run that cannot win; `confirm` is fresh pairs that only estimate a gain.
+
+    `recent` holds the champion's latest goal values, for the screen. `holdout_paid` marks a
+    resubmission whose turn on the holdout was counted the first time.
+    """
 
     kind: Literal["duel", "quick", "probe", "confirm"]
     trees: Trees
@@ -66,10 +80,11 @@ class Plan(Strict):
     probe: Probe | None = None
     recent: list[float] = []
     holdout_allowed: bool = True
+    holdout_paid: bool = False
 
 
 class Sample(Strict):
-    """One measured run. `error` says why it gave no usable metrics."""
+    """One measured run. `error` says why it failed."""
 
     seed: int
     metrics: dict[str, float] = {}
@@ -83,16 +98,39 @@ class Pair(Strict):
 
 
 class Measurement(Strict):
-    """`invalid` is why the candidate was refused outright; `stopped` is why measuring ended early."""
+    """`invalid` is why the candidate was refused outright; `stopped` is why measuring ended early.
+
+    `first_run` is the candidate alone, for the screen or a quick experiment, and `control_run` the
+    champion on its seed. In `baseline_pairs` the baseline takes the champion's place.
+    `holdout_pairs` must never be shown to the agent.
+    """
 
     plan: Plan
     invalid: str | None = None
     stopped: str | None = None
+    first_run: Sample | None = None
+    control_run: Sample | None = None
     pairs: list[Pair] = []
+    baseline_pairs: list[Pair] = []
+    holdout_pairs: list[Pair] = []
+    fresh_pairs: list[Pair] = []
+    probe_runs: dict[str, list[Sample]] = {}
+
+
+class Revision(Strict):
+    """What an investigation's command did at one revision. `metrics` are medians."""
+
+    runs: int
+    failures: int
+    metrics: dict[str, float] = {}
 
 
 class Decision(Strict):
-    """`gain` and `interval` are in the metric's unit, positive when the candidate is better."""
+    """`gain` and `interval` are in the metric's unit, positive when the candidate is better.
+
+    `runs` leaves out the holdout's, whose number would tell more than pass or fail. `guards` says of
+    each guard whether it was kept (None: undecided). `better` is a confirmation's answer.
+    """
 
     verdict: Verdict
     reason: str
@@ -101,12 +139,23 @@ class Decision(Strict):
     gain: float | None = None
     interval: tuple[float, float] | None = None
     runs: int = 0
+    guards: dict[str, bool | None] = {}
+    screened: bool = False
+    assumed_deterministic: bool = False
+    better: bool | None = None
+    revisions: dict[str, Revision] = {}
 
 
 class Preflight(Strict):
-    """What the baseline did against itself. `problems` block a start; `warnings` never do."""
+    """What the baseline did against itself. `problems` block a start; `warnings` never do.
+
+    `noise` is the standard deviation of the goal between runs on one seed, and `smallest_gain` the
+    gain that a duel usually shows, both in the metric's unit. `samples` are goal values on different
+    seeds: the screen's first `recent`.
+    """
 
     ok: bool
+    timing: bool = False
     metrics: dict[str, float] = {}
     lines: dict[str, str] = {}
     noise: float | None = None
