@@ -1,0 +1,95 @@
+"""What both sandboxes do alike: choose an environment, stage a room, and start `init.py` in it."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from limina.action.sandbox.channel import Launch
+from limina.action.sandbox.command import execute
+from limina.action.sandbox.environment import at_home, chosen
+from limina.action.sandbox.files import temporary
+from limina.action.sandbox.gateway import Handler
+from limina.action.sandbox.protocol import Access, Job, Outcome, Resident, Room
+from limina.action.sandbox.python import build_venv, host_python
+from limina.action.sandbox.resident import Lodger
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A room made ready: the command line that leads to `init.py`, and the paths as they look from there."""
+
+    starter: list[str]
+    room: Room
+    tmp: Path
+
+
+@dataclass(frozen=True)
+class Network:
+    env: Mapping[str, str]
+    doors: Mapping[int, Handler] = field(default_factory=dict)
+    take_blocked_hosts: Callable[[], tuple[str, ...]] = tuple
+
+
+class BaseSandbox(ABC):
+    isolated: bool
+
+    def __init__(self, scratch: Path) -> None:
+        scratch.mkdir(parents=True, exist_ok=True)
+        self._env = chosen(os.environ)
+        self._python = host_python(self._env["PATH"])
+        bash = shutil.which("bash", path=self._env["PATH"])
+        self._shell = [bash, "--norc", "-eo", "pipefail", "-c"] if bash else ["/bin/sh", "-ec"]
+        self._env["SHELL"] = self._shell[0]
+        self._held = ExitStack()
+        self._folder = self._held.enter_context(temporary(scratch.resolve()))
+        self._venv = self._folder / "venv"
+        build_venv(self._python, self._venv)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._held.close()
+
+    def run(self, job: Job) -> Outcome:
+        network = self._network(job.access)
+        with temporary(self._folder) as folder, self._stage(job.room, folder, job.throwaway, None) as stage:
+            outcome = execute(self._launch([*self._shell, job.script], stage, network, job.access), job)
+        return replace(outcome, blocked_hosts=network.take_blocked_hosts())
+
+    @contextmanager
+    def resident(
+        self, program: Path, room: Room, access: Access, *, inherit: Sequence[str] = ()
+    ) -> Iterator[Resident]:
+        network = self._network(access)
+        program = program.absolute()
+        with temporary(self._folder) as folder, self._stage(room, folder, False, program) as stage:
+            lodger = Lodger(
+                self._launch([str(program)], stage, network, access),
+                folder,
+                inherit=inherit,
+                isolated=self.isolated,
+                take_blocked_hosts=network.take_blocked_hosts,
+            )
+            with closing(lodger):
+                yield lodger
+
+    def _launch(self, argv: list[str], stage: Stage, network: Network, access: Access) -> Launch:
+        env = self._env | at_home(stage.room.home, stage.tmp, self._env["PATH"])
+        return Launch(
+            stage.starter, argv, {**env, **network.env, **access.env}, stage.room.checkout, network.doors
+        )
+
+    @abstractmethod
+    def _network(self, access: Access) -> Network: ...
+
+    @abstractmethod
+    def _stage(
+        self, room: Room, folder: Path, throwaway: bool, program: Path | None
+    ) -> AbstractContextManager[Stage]:
+        """Make `room` ready, keeping in `folder` whatever is to be thrown away."""
