@@ -1,0 +1,192 @@
+"""Requests to one repository: one connection pool, conditional reads, and retries where they are safe."""
+
+import json
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Generator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+import httpx
+import tenacity
+from githubkit import GitHubCore, TokenAuthStrategy
+from githubkit.exception import RequestError, RequestFailed
+
+from limina.core.github import errors
+from limina.core.github.failures import explain
+
+API_VERSION = "2022-11-28"  # the one that Enterprise Server speaks too
+PAGE_SIZE = 100
+_TIMEOUT = httpx.Timeout(30, connect=10)
+_ATTEMPTS = 6
+_REMEMBERED_ANSWERS = 256
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+Query = Mapping[str, str | int | None]
+
+
+class _Session(GitHubCore[TokenAuthStrategy]):
+    """githubkit shares a connection only within one context; this shares it between threads."""
+
+    def __init__(self, api_url: str, token: str) -> None:
+        # Its retries repeat POSTs, and its cache hides 304s and spans tokens.
+        super().__init__(
+            TokenAuthStrategy(token),
+            base_url=api_url,
+            user_agent="limina",
+            timeout=_TIMEOUT,
+            auto_retry=False,
+            http_cache=False,
+        )
+        self.client = self._create_sync_client()
+
+    @contextmanager
+    def get_sync_client(self) -> Generator[httpx.Client, None, None]:
+        yield self.client
+
+
+class Transport:
+    """Paths are relative to the repository, unless they start with a slash."""
+
+    def __init__(
+        self, api_url: str, name: str, token: str, sleep: Callable[[float], None], patience: float
+    ) -> None:
+        self.api_url, self.name = api_url, name
+        self.remaining: int | None = None
+        self._session = _Session(api_url, token)
+        self._sleep, self._patience = sleep, patience
+        self._answers: OrderedDict[str, tuple[str, bytes]] = OrderedDict()
+        self._lock = threading.Lock()
+        self._repository_seen = False
+
+    def close(self) -> None:
+        self._session.client.close()
+
+    def get(self, doing: str, path: str, query: Query | None = None) -> Any:
+        """Read. An answer that has not changed since we last asked is free of the rate limit."""
+        key = f"{path}?{query}"
+        with self._lock:
+            etag, content = self._answers.get(key, (None, b""))
+        response = self.send(doing, "GET", path, query=query, etag=etag)
+        if response.status_code != 304:
+            etag, content = response.headers.get("etag"), response.content
+        if etag:
+            with self._lock:
+                self._answers[key] = etag, content
+                self._answers.move_to_end(key)
+                if len(self._answers) > _REMEMBERED_ANSWERS:
+                    self._answers.popitem(last=False)
+        return json.loads(content)
+
+    def get_all(
+        self, doing: str, path: str, query: Query | None = None, *, key: str = "", size: int = PAGE_SIZE
+    ) -> list[Any]:
+        """Read every page of a list, which is the answer itself or its member `key`."""
+        items: list[Any] = []
+        for page in count(1):
+            answer = self.get(doing, path, {**(query or {}), "per_page": size, "page": page})
+            found = answer[key] if key else answer
+            items += found
+            # Not the Link header: a full page stays "not modified" when a next one appears.
+            if len(found) < size:
+                break
+        return items
+
+    def write(self, doing: str, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
+        """Make a change that does no harm when made twice."""
+        response = self.send(doing, method, path, body=body)
+        return response.json() if response.content else None
+
+    def create(self, doing: str, path: str, body: Mapping[str, Any], method: str = "POST") -> Any:
+        """Make a change at most once; raises Uncertain if its answer is lost."""
+        response = self.send(doing, method, path, body=body, repeatable=False)
+        return response.json() if response.content else None
+
+    def send(
+        self,
+        doing: str,
+        method: str,
+        path: str,
+        *,
+        query: Query | None = None,
+        body: Mapping[str, Any] | None = None,
+        etag: str | None = None,
+        repeatable: bool = True,
+    ) -> httpx.Response:
+        """Values of None in `query` and `body` are left out."""
+        in_repository = not path.startswith("/")
+        url = f"/repos/{self.name}/{path}".rstrip("/") if in_repository else path
+        request = {
+            "params": _given(query or {}),
+            "json": None if body is None else _given(body),
+            "headers": {"X-GitHub-Api-Version": API_VERSION} | ({"If-None-Match": etag} if etag else {}),
+        }
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(errors.Unavailable),
+            wait=_wait,
+            stop=self._out_of_patience,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            response = retrying(self._attempt, f"{doing} ({self.name})", method, url, request, repeatable)
+        except errors.NotFound:
+            if not path:
+                raise errors.NoSuchRepository(
+                    f"There is no repository {self.name} at {self.api_url}, or the token cannot see it. "
+                    "Check the name, and that the token has access to it."
+                ) from None
+            if not self._repository_seen:
+                self.get("read the repository", "")
+            raise
+        self._repository_seen |= in_repository
+        return response
+
+    def _attempt(
+        self, doing: str, method: str, url: str, request: Mapping[str, Any], repeatable: bool
+    ) -> httpx.Response:
+        try:
+            response = self._session.request(method, url, **request).raw_response
+        except RequestFailed as failure:
+            response = failure.response.raw_response
+        except RequestError as failure:
+            cause = str(failure.exc) or type(failure.exc).__name__
+            if not repeatable and not isinstance(failure.exc, _NEVER_SENT):
+                raise _uncertain(doing, cause) from None
+            raise errors.Unavailable(
+                f"Could not {doing}: no answer from {self.api_url} ({cause}). "
+                "Check the address and the network."
+            ) from None
+        if "x-ratelimit-remaining" in response.headers:
+            self.remaining = int(response.headers["x-ratelimit-remaining"])
+        if response.is_server_error and not repeatable:
+            raise _uncertain(doing, f"status {response.status_code}")
+        if response.is_error:
+            raise explain(response, doing)
+        if response.content and "json" not in response.headers.get("content-type", ""):
+            raise errors.GitHubError(
+                f"Could not {doing}: {self.api_url} does not answer as GitHub's API does. Check the address."
+            )
+        return response
+
+    def _out_of_patience(self, state: tenacity.RetryCallState) -> bool:
+        return state.attempt_number >= _ATTEMPTS or state.idle_for + state.upcoming_sleep > self._patience
+
+
+def _wait(state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    if not isinstance(error, errors.RateLimited):
+        return tenacity.wait_exponential_jitter()(state)
+    return tenacity.wait_exponential(multiplier=60)(state) if error.seconds is None else error.seconds
+
+
+def _uncertain(doing: str, cause: str) -> errors.Uncertain:
+    return errors.Uncertain(
+        f"GitHub did not confirm the request to {doing}: {cause}. "
+        "It may have gone through; look before you try again."
+    )
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
