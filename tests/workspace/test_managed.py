@@ -237,3 +237,22 @@ def test_links_swapped_in_while_we_work_lead_nowhere(tmp_path, outside):
         swapper.join()
     site.workspace.reset(site.champion)
     assert status(site) == ""
+
+
+def test_a_folder_in_the_place_of_gitignore_and_a_deleted_workspace_are_put_right(tmp_path):
+    site = make_site(tmp_path)
+    site.write({".gitignore": None, ".gitignore/a/b/c": "x"})
+    assert site.changes().paths == [".gitignore", ".gitignore/a/b/c"]
+    site.workspace.reset(site.champion)
+    assert status(site) == ""
+
+    shutil.rmtree(site.path)
+    site.workspace.reset(site.champion)
+    assert status(site) == ""
+
+
+def test_a_file_in_the_wrong_encoding_is_named(tmp_path):
+    site = make_site(tmp_path, files={".gitattributes": "*.rc working-tree-encoding=UTF-16\n"})
+    site.write({"src/a.rc": "plain"})
+
+    assert "`src/a.rc` is not in the encoding" in site.changes().invalid

@@ -89,6 +89,7 @@ class ManagedWorkspace:
     def reset(self, tree: str) -> None:
         """Ignored files, litter and what set-up made all stay, so builds remain incremental."""
         with self._working_on(tree) as scratch:
+            self.path.mkdir(exist_ok=True)
             self._restore(scratch)
 
     def read(self, path: str) -> str:

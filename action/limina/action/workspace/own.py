@@ -26,10 +26,10 @@ from limina.core.code import Code, Entry, index_records
 from limina.core.git import Git
 from limina.core.redaction import Redactor
 
-# Settings that would make git overlook an edit, write beside their index, or die over line ends.
+# Settings that would make git overlook an edit, write beside their index, or differ from our own.
 _CAREFUL = (
-    "'core.trustctime=true' 'core.checkStat=default' 'core.ignoreStat=false' "
-    "'core.splitIndex=false' 'core.untrackedCache=false' 'core.safecrlf=false'"
+    "'core.trustctime=true' 'core.checkStat=default' 'core.ignoreStat=false' 'core.protectHFS=true' "
+    "'core.splitIndex=false' 'core.untrackedCache=false' 'core.safecrlf=false' 'core.protectNTFS=true'"
 )
 
 
@@ -40,6 +40,7 @@ class _WorkingTree:
     root: Path
     scratch: Scratch
     unfit: dict[str, Fault] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set)
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         env = {
@@ -79,6 +80,7 @@ class _WorkingTree:
         self.git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(gone))
         self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=joined(present))
         self.git("update-index", "-z", "--index-info", stdin=index_records(notes))
+        self.refused = {*present, *notes}.difference(separated(self.git("ls-files", "-z")))
         return self.git("write-tree").decode().strip()
 
     def _fault(self, path: str, status: os.stat_result, *, tracked: bool) -> Fault | None:
@@ -142,7 +144,8 @@ class OwnWorkspace:
                     if path in touched or not (rules.fault(path) or path in working.unfit)
                     if not (edit.old and edit.old.mode == SUBMODULE)
                 }
-                return screen.changes(edits, {p: fault for p, fault in working.unfit.items() if p in edits})
+                unfit = {path: fault for path, fault in working.unfit.items() if path in edits}
+                return screen.changes(edits, unfit | dict.fromkeys(working.refused, Fault.REFUSED))
             except BeyondLimits as beyond:
                 return screen.refusal(beyond)
 

@@ -63,7 +63,7 @@ class Fault(Enum):
 
 
 class BeyondLimits(Exception):
-    """There is too much to look at, so nothing is recorded."""
+    """The change cannot be taken in, so nothing of it is recorded."""
 
     def __init__(self, path: str, fault: Fault) -> None:
         self.path, self.fault = path, fault

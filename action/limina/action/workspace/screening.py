@@ -107,10 +107,8 @@ class Screen:
         """A file that was committed with a key in it, as test fixtures are, can be edited elsewhere."""
         if edit.old is None or edit.old.object not in leaking:
             return False
-        lines = self._patch({path: edit}).split(b"\n")
-        return b"GIT binary patch" not in lines and not any(
-            self.redactor.finds(b"\n".join(line[cut:] for line in lines)) for cut in (0, 1)
-        )
+        patch = self._patch({path: edit})
+        return b"\nGIT binary patch\n" not in patch and not self.redactor.finds(patch)
 
     def _patch(self, edits: Mapping[str, Edit]) -> bytes:
         old = self.scratch.tree({path: edit.old for path, edit in edits.items() if edit.old})

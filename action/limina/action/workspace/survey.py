@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from limina.action.workspace.folder import Folder, entered
 from limina.action.workspace.rules import (
+    LINK,
     MAX_FILES,
     MAX_UNTRACKED,
     SUBMODULE,
@@ -43,8 +45,9 @@ class Listing:
         self.ignores = self._named(".gitignore")
 
     def _named(self, name: str) -> dict[str, Entry]:
-        suffix = f"/{name}"
-        return {path: entry for path, entry in self.files.items() if path == name or path.endswith(suffix)}
+        """Git does not obey such a file if it is a link."""
+        paths = [path for path in self.files if path.endswith(name) and path.rpartition("/")[2] == name]
+        return {path: self.files[path] for path in paths if self.files[path].mode != LINK}
 
 
 @dataclass
@@ -98,8 +101,9 @@ def ignore_filter(scratch: Scratch, listing: Listing) -> Callable[[Loose], Loose
         folder = rules()
         asked = [path for path in loose if not too_deep(path)]
         for path in asked:  # Git looks at the disk to tell whether a pattern such as `build/` applies.
-            if loose[path] and path not in listing.ignores:
-                (folder / path).mkdir(parents=True, exist_ok=True)
+            if loose[path]:
+                with suppress(FileExistsError, NotADirectoryError):  # It replaces a `.gitignore`.
+                    (folder / path).mkdir(parents=True, exist_ok=True)
         ignored = scratch.ignored(folder, asked)
         return {path: is_directory for path, is_directory in loose.items() if path not in ignored}
 
