@@ -65,8 +65,8 @@ def _parts(content):
 
 def _without_preamble(output):
     """Codex puts the wall time and the like before a tool's own output."""
-    preamble, marker, rest = output.partition("Output:\n")
-    return rest if marker and "Wall time" in preamble else output
+    preamble, marker, rest = output.partition("Output:")
+    return rest.removeprefix("\n") if marker and "Wall time" in preamble else output
 
 
 def _strings(value):

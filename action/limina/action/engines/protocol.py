@@ -28,6 +28,13 @@ class EngineFailure(LiminaError):
         self.kind = kind
 
 
+class TranscriptRejected(EngineFailure):
+    """Opening could not resume the conversation. Open again without `resume`."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(FailureKind.OTHER, message)
+
+
 @dataclass(frozen=True)
 class Activity:
     """Something that the agent said or did, for the live progress."""
