@@ -66,6 +66,7 @@ FORMS = [
     ("2027-01-02 10:11:12,345 - INFO - f1-score: 0.8", "f1_score", 0.8),
     ("Average loss: 0.0412, Accuracy: 9871/10000 (99%)", "accuracy", 0.9871),
     ("step 100: train loss 1.25, val loss 1.5", "val_loss", 1.5),
+    ("baseline accuracy: 0.5\naccuracy    0.9", "accuracy", 0.9),
     ("│ test_acc    │    0.91 │", "test_acc", 0.91),
     ("Acc: 80.0%\b\b\b\b\b88.1%\n", "acc", 88.1),
     ("loss: 10.25" + "\b" * 11 + "loss: 9.5\n", "loss", 9.5),

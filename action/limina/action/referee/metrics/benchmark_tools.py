@@ -14,11 +14,11 @@ from limina.action.referee.metrics.values import Value, read_value
 _TIME = r"[\d.,]{1,30}+ ?(?:[pnuµμm]?s|sec)\b"
 _LINES = {
     "hyperfine": re.compile(
-        rf"^(?:Benchmark #?\d+: (?P<name>.*)\n)? +Time \((?:mean ± σ|abs ≡)\): ++(?P<time>{_TIME}).*", re.M
+        rf"^(?:Benchmark #?\d+: (?P<name>.*)\n)? *+Time \((?:mean ± σ|abs ≡)\): ++(?P<time>{_TIME}).*", re.M
     ),
     "pyperf": re.compile(rf"^(?:(?P<name>.{{1,200}}?): )?Mean \+- std dev: ++(?P<time>{_TIME}) \+- .*", re.M),
     "criterion": re.compile(
-        rf"^(?P<name>\S.{{0,200}}?)?(?:\n|(?<! )) ++time: ++\[{_TIME} (?P<time>{_TIME}) {_TIME}\]", re.M
+        rf"^(?:(?P<name>\S.{{0,200}}?)(?<! )\n? ++| *+)time: ++\[{_TIME} (?P<time>{_TIME}) {_TIME}\]", re.M
     ),
     "go test -bench": re.compile(
         rf"^(?:(?P<name>Benchmark\S*?)(?:-\d++)?)?[ \t]++\d++[ \t]++(?P<time>{_TIME})/op.*", re.M

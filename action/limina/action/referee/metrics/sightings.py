@@ -24,8 +24,10 @@ _NAME_REVERSED = re.compile(
 )
 _ANOTHER_NUMBER = re.compile(r"[\s|│]{1,40}[-+]?\d")
 _OPENING = re.compile(r"""\{\s*+(?:["']|$)""")
-_CONTINUATION = re.compile(r"""\s*+(?:["'{}\[\]]|(?:[-\d.eE+]++|null|true|false|NaN),?\s*$)""")
-_TOKEN = re.compile(r"""[{}]|(?P<string>"(?:[^"\\]|\\.?)*+"?|'(?:[^'\\]|\\.?)*+'?)(?P<colon>\s*+:\s*+)?""")
+_CONTINUATION = re.compile(r"""[\s"'{}\[\]]""")
+_TOKEN = re.compile(
+    r"""[{}\[\]]|(?P<string>"(?:[^"\\]|\\.?)*+"?|'(?:[^'\\]|\\.?)*+'?)(?P<colon>\s*+:\s*+)?"""
+)
 _ESCAPED = re.compile(r"\\u([0-9a-fA-F]{4})")
 _QUOTED_VALUE_END = ('"', "'", '%"', "%'")
 
@@ -95,19 +97,25 @@ def _pairs(line: str, start: int, end: int, rank: Rank) -> Iterator[Sighting]:
             del words[0]
         if not words:
             continue
-        if not separator["sign"] and (_continues_name(line, value_end) or value.problem):
+        is_row = _is_row(line, separator.start() - name.end(), value_end)
+        stated = separator["sign"] or is_row or (rank == Rank.MARKED and "METRIC" in before)
+        if not stated and (_continues_name(line, value_end) or value.problem):
             continue
         if note := (name["note"] or "")[::-1]:
             if unit := known_unit(note):
                 value = value._replace(unit=value.unit or unit)
             elif note != "%":
                 words += note.split()
-        stated = separator["sign"] or (rank == Rank.MARKED and "METRIC" in before)
         shown = excerpt(line, position)
         yield Sighting(tuple(words), value, shown, rank if stated else min(rank, Rank.PROSE))
         position = value_end
         if stated:
             start = value_end
+
+
+def _is_row(line: str, start: int, end: int) -> bool:
+    """Whether a name and a value are all that the line holds, as in a table."""
+    return len(line) <= _LINE_CHARS and not (line[:start] + line[end:]).strip(" \t|│%")
 
 
 def _continues_name(line: str, end: int) -> bool:
@@ -116,13 +124,13 @@ def _continues_name(line: str, end: int) -> bool:
 
 
 def _object(line: str, start: int, open_keys: list[str], rank: Rank) -> Generator[Sighting, None, int]:
-    """Reads until the outermost brace closes. Tokens, not a parser, so that reprs and repeated keys are seen."""
+    """Reads to the outermost closing brace. Tokens, not a parser, so that reprs and repeated keys count."""
     key = ""
     for token in _TOKEN.finditer(line, start):
-        if token[0] == "{":
+        if token[0] in "{[":
             open_keys.append(key)
             key = ""
-        elif token[0] == "}":
+        elif token[0] in "}]":
             open_keys.pop()
             key = ""
             if not open_keys:

@@ -33,10 +33,11 @@ _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "thousand": 1e3, "million"
 _WRAPPER = r"(?:\w{1,8}\.)?(?:u?int\d{0,2}|float\d{0,3}|tensor|array|decimal)\("
 _DECIMAL = r"\d{1,30}+(?:\.\d{1,30}+)?+"
 # Every repeat is bounded, so that a match costs the same however long the line is.
-VALUE = re.compile(
+_VALUE = re.compile(
     rf"""(?:{_WRAPPER})?(?P<list>\[)?["'*`]{{0,2}}(?P<sign>[-+−]?)[$€£]?
     (?: (?P<word>nan|inf(?:inity)?|∞)(?!\w)
-      | (?P<digits>\.?\d(?:\d|[,._'’\u00a0\u202f]\d|\ \d{{3}}(?![\d/%:])){{0,400}}+\.?(?:e[-+]?\d{{1,9}}+)?+) )
+      | (?P<digits>\.?\d(?:\d|[,._'’\u00a0\u202f]\d|\ \d{{3}}(?![\d/%:])){{0,400}}+
+                   \.?(?:e[-+]?\d{{1,9}}+)?+) )
     (?(list)(?=\]))""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -88,7 +89,7 @@ def names_a_time(words: list[str]) -> bool:
 
 def read_value(text: str, start: int) -> tuple[Value, int] | None:
     """The value that begins at `start`, and where it ends."""
-    if not (match := VALUE.match(text, start)):
+    if not (match := _VALUE.match(text, start)):
         return None
     end, digits = match.end(), (match["digits"] or "").removesuffix(".")
     if not digits:
