@@ -8,7 +8,7 @@ from datetime import datetime
 
 from nacl.public import PublicKey, SealedBox
 
-from limina.core.github.errors import AlreadyExists, NotFound
+from limina.core.github.errors import AlreadyExists, Forbidden, NotFound
 from limina.core.github.issues import timestamp
 from limina.core.github.models import Workflow, WorkflowRun
 from limina.core.github.transport import PAGE_SIZE, Transport
@@ -30,12 +30,14 @@ class ActionsCalls:
             return None
 
     def set_workflow_enabled(self, file: str, enabled: bool) -> None:
-        workflow = self.workflow(file)
-        if workflow is None:
-            raise self._not_installed(file)
-        if workflow.enabled != enabled:
-            verb = "enable" if enabled else "disable"
+        if self._is_enabled(file) == enabled:
+            return
+        verb = "enable" if enabled else "disable"
+        try:
             self._api.write(f"{verb} the workflow {file}", "PUT", f"actions/workflows/{file}/{verb}")
+        except Forbidden:  # also GitHub's answer when another job, or our own lost attempt, came first
+            if self._is_enabled(file) != enabled:
+                raise
 
     def dispatch(self, file: str, ref: str, inputs: Mapping[str, str]) -> int | None:
         """Start a run and return its id, where the server tells it."""
@@ -103,6 +105,12 @@ class ActionsCalls:
     def delete_variable(self, name: str) -> None:
         with suppress(NotFound):
             self._api.write(f"remove the variable {name}", "DELETE", f"actions/variables/{_checked(name)}")
+
+    def _is_enabled(self, file: str) -> bool:
+        workflow = self.workflow(file)
+        if workflow is None:
+            raise self._not_installed(file)
+        return workflow.enabled
 
     def _not_installed(self, file: str) -> NotFound:
         return NotFound(
