@@ -1,0 +1,86 @@
+"""The user, the repository, roles and files."""
+
+import base64
+
+from tests.fake_github import shapes
+from tests.fake_github.api.call import operation
+from tests.fake_github.refusal import Refusal, found
+from tests.fake_github.workflows import FOLDER
+
+
+@operation("users/get-authenticated")
+def get_user(call):
+    if not call.by_person:
+        raise Refusal(403, "Resource not accessible by integration")
+    return {
+        **shapes.user(call.github, call.login),
+        **shapes.each("name company blog location email hireable bio", None),
+        **shapes.each("public_repos public_gists followers following", 0),
+        **shapes.each("created_at updated_at", "2020-01-01T00:00:00Z"),
+    }
+
+
+@operation("repos/get", "metadata:read")
+def get_repository(call):
+    roles = {"admin": "admin", "push": "write", "pull": "read"}
+    may = {name: call.by_person and call.repo.has_role(call.login, role) for name, role in roles.items()}
+    return shapes.repository(call.repo) | {"permissions": may}
+
+
+@operation("repos/get-collaborator-permission-level", "metadata:read", role="write")
+def get_permission(call):
+    login = call.path["username"]
+    if login == "Copilot":
+        raise Refusal(404, "Copilot is not a user")
+    role = call.repo.role(login)
+    permission = {"maintain": "write", "triage": "read"}.get(role, role)
+    return {"permission": permission, "role_name": role, "user": None}
+
+
+@operation("repos/get-content", "contents:read")
+def get_content(call):
+    git, path, ref = call.repo.git, call.path["path"], call.query.get("ref", "main")
+    content = git.read(ref, path)
+    if content is None:
+        found(git.resolve(f"{ref}:{path}"))
+        children = git("ls-tree", "-z", "--name-only", ref, f"{path}/").split("\0")[:-1]
+        return [_entry(call.repo, ref, child) for child in children]
+    if len(content) > 2**20:
+        return _entry(call.repo, ref, path) | {"encoding": "none", "content": ""}
+    return _entry(call.repo, ref, path) | {
+        "encoding": "base64",
+        "content": base64.encodebytes(content).decode(),
+    }
+
+
+@operation("repos/create-or-update-file-contents", "contents:write")
+def put_content(call):
+    repo, path, branch = call.repo, call.path["path"], call.body.get("branch", "main")
+    if path.startswith(f"{FOLDER}/") and not call.token.workflows:
+        raise (
+            Refusal(404, "Not Found")
+            if call.by_person
+            else Refusal(403, "Resource not accessible by integration")
+        )
+    present = repo.git.resolve(f"{found(repo.tip(branch))}:{path}")
+    if present and "sha" not in call.body:
+        raise Refusal(422, 'Invalid request. "sha" wasn\'t supplied.')
+    if present and call.body["sha"] != present:
+        raise Refusal(409, f"{path} does not match {call.body['sha']}")
+    files = {path: base64.b64decode(call.body["content"])}
+    sha = repo.commit(files, call.body["message"], branch=branch, by=call.login)
+    return 200 if present else 201, {"content": _entry(repo, sha, path), "commit": {"sha": sha}}
+
+
+def _entry(repo, ref, path):
+    _, kind, sha, size, *_ = repo.git("ls-tree", "--long", ref, path).split()
+    url = f"{repo.api_url}/contents/{path}"
+    return {
+        **shapes.links(url, "git html download"),
+        "type": "file" if kind == "blob" else "dir",
+        "name": path.rpartition("/")[2],
+        "path": path,
+        "sha": sha,
+        "size": int(size) if kind == "blob" else 0,
+        "_links": shapes.each("self git html", url),
+    }

@@ -1,0 +1,3 @@
+from tests.fake_github.description import install
+
+print(install())

@@ -1,0 +1,78 @@
+"""The fake GitHub itself: its server, clock, accounts and repositories."""
+
+import itertools
+import secrets
+import threading
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from tests.fake_github.description import install
+from tests.fake_github.repository import Repository
+from tests.fake_github.server import Server
+from tests.fake_github.traffic import Traffic
+
+
+@dataclass(frozen=True)
+class Token:
+    login: str
+    permissions: dict | None  # None for a person, who may do what their role allows
+    repository: Repository | None  # the only one that a job's or an App's token can write to
+    workflows: bool
+
+
+class FakeGitHub:
+    """Accounts need no setting up: any login is one, and a login that ends in [bot] is a bot."""
+
+    def __init__(self, directory):
+        install()
+        self.directory = directory
+        self.lock = threading.RLock()  # one request or one person's action at a time
+        self.repositories, self.tokens = {}, {}
+        self.violations = []
+        self.traffic = Traffic(self)
+        self._ids = itertools.count(5_000_000_001)  # past 32 bits, as GitHub's are
+        self._skipped = 0
+        self._server = Server(self)
+        self.url = self.api_url = f"http://127.0.0.1:{self._server.server_port}"
+        self.enterprise_api_url = f"{self.url}/api/v3"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.stop()
+        assert not self.violations, "Against GitHub's description:\n" + "\n".join(self.violations)
+
+    def time(self):
+        return time.time() + self._skipped
+
+    def now(self):
+        """GitHub's times are whole seconds."""
+        return datetime.fromtimestamp(int(self.time()), UTC)
+
+    def advance(self, seconds):
+        """Move GitHub's clock on. It also serves as a client's `sleep`."""
+        with self.lock:
+            self._skipped += seconds
+
+    def next_id(self):
+        return next(self._ids)
+
+    def create_repository(self, name="acme/search", files=None, *, source=None, admin="alice", private=False):
+        """Its branch `main` starts from `files`, or from the HEAD of the git repository `source`."""
+        repository = self.repositories[name.lower()] = Repository(self, name, admin, private)
+        repository.git.start(files or {"README.md": f"# {name}\n"}, source, admin)
+        return repository
+
+    def token(self, login, *, permissions=None, repository=None, workflows=None):
+        """A person's token or, with `permissions` such as {"pull-requests": "write"}, an installation's."""
+        if workflows is None:
+            workflows = permissions is None or permissions.get("workflows") == "write"
+        value = ("ghp_" if permissions is None else "ghs_") + secrets.token_hex(18)
+        self.tokens[value] = Token(login, permissions, repository, workflows)
+        return value
+
+    def revoke(self, token):
+        del self.tokens[token]
