@@ -69,6 +69,8 @@ def test_a_bar_printed_twice_shows_both_last_frames():
         ("0,777", "decimal comma"),
         ("score: 777-01-02", "not one plain number"),
         ("score: 0x777", "not one plain number"),
+        ("score: 777 × 10^-3", "not one plain number"),
+        ("score: 777B", "bytes or billions"),
         ("score: 777m", "unknown unit"),
     ],
 )

@@ -17,11 +17,12 @@ _STARTS_VALUE = r"(?=[-+−$€£\"'*`\[]{0,4}(?:\.?\d|(?i:nan|inf)|∞)|[\w.]{1
 _SEPARATOR = re.compile(
     rf"(?:(?P<sign>=>?|(?<!\d):|:(?!\d\d:))\**+\s*+|(?<=\S)\s++(?:[|│]\s*+|(?:is|of|was)\s++)?){_STARTS_VALUE}"
 )
-_WORD = r"[\w@][\w@./#+²-]*+"
+_WORD = r"[\w@][\w@./#+^²-]*+"
 # Names are matched backwards from the separator, in reversed text.
 _NAME_REVERSED = re.compile(
     rf"[\s.*`\"']*+(?:[)\]](?P<note>[^()\[\]]{{1,30}})[(\[]\ ?)?(?P<name>[%]?{_WORD}(?:\ {_WORD}){{0,4}})"
 )
+_MARKED_NAME_REVERSED = re.compile(r"\s*+(?P<note>)(?P<name>[^\s\"'`]++)\s++:?CIRTEM")
 _ANOTHER_NUMBER = re.compile(r"[\s|│]{1,40}[-+]?\d")
 _OPENING = re.compile(r"""\{\s*+(?:["']|$)""")
 _CONTINUATION = re.compile(r"""[\s"'{}\[\]]""")
@@ -86,7 +87,7 @@ def _pairs(line: str, start: int, end: int, rank: Rank) -> Iterator[Sighting]:
     while separator := _SEPARATOR.search(line, position, end):
         position = separator.end()
         before = line[max(start, separator.start() - _NAME_CHARS) : separator.start()]
-        name = _NAME_REVERSED.match(before[::-1])
+        name = _MARKED_NAME_REVERSED.match(before[::-1]) or _NAME_REVERSED.match(before[::-1])
         if not name or not (found := read_value(line, position)):
             continue
         value, value_end = found

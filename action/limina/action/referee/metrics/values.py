@@ -28,6 +28,12 @@ _SIZES = (
     | {word: UNITS[unit] for word, unit in _WORDS.items() if unit in SIZE_UNITS}
     | {"tb": 1e6, "tib": 2**40 / 1e6}
 )
+_COUNTS = {
+    prefix + unit: scale
+    for unit in ("ops", "elem", "flops", "bps", "bit", "hz")
+    for prefix, scale in {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}.items()
+}
+_TABLES = {unit: table for table in (_TIMES, _SIZES, _COUNTS) for unit in table}
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 
 _WRAPPER = r"(?:\w{1,8}\.)?(?:u?int\d{0,2}|float\d{0,3}|tensor|array|decimal)\("
@@ -46,9 +52,10 @@ _DURATION = re.compile(
     rf"(?=\d+\ ?[hm][a-z]*\ ?\d)(?:(\d{{1,9}})\ ?h(?:ours?|rs?)?\ ?)?(?:(\d{{1,9}})\ ?m(?:in(?:ute)?s?)?\ ?)?"
     rf"(?:({_DECIMAL})\ ?s(?:ec(?:ond)?s?)?)?(?<=[a-z])(?!\w)(?!\ ?\d)"
 )
+_SMALLER_TIME = re.compile(rf"(?<=s) ?({_DECIMAL}) ?([mnuµμ]s)(?![\w/])")
 _CLOCK = re.compile(r"(\d{1,9}):(\d\d):(\d\d(?:\.\d{1,30})?)(?![\d:])")
 _FRACTION = re.compile(rf" ?/ ?({_DECIMAL})(?![/,]\d)")
-_NOT_ONE_NUMBER = re.compile(r"[-–:/]?\d")
+_NOT_ONE_NUMBER = re.compile(r"[-–:/]?\d| ?[×x*] ?10[\^*⁻]")
 # A word before `:` or `=` is the next name, as in `mean: 5 min: 3`.
 _UNIT = re.compile(
     rf"(?: ?(?:±|\+/?-) ?{_DECIMAL})?(?P<gap>\s{{0,2}})(?!min \d)"
@@ -67,7 +74,7 @@ class Value(NamedTuple):
         """In seconds or megabytes, unless a word of the name is a unit of the same kind: `p95_ms`."""
         if not self.unit:
             return self.number
-        table = _TIMES if self.unit in _TIMES else _SIZES
+        table = _TABLES[self.unit]
         named = next((table[word] for word in words if word in table and word not in ("min", "b", "h")), 1)
         return float(f"{self.number * table[self.unit] / named:.15g}")
 
@@ -77,9 +84,9 @@ class Value(NamedTuple):
 
 
 def known_unit(text: str) -> str:
-    """The unit of time or size that `text` spells, or nothing."""
+    """The unit that `text` spells, or nothing."""
     unit = text.lower()
-    return unit if text != "b" and (unit in _TIMES or unit in _SIZES) else ""
+    return unit if text != "b" and unit in _TABLES else ""
 
 
 def names_a_time(words: list[str]) -> bool:
@@ -116,7 +123,11 @@ def _with_unit(number: float, text: str, end: int) -> tuple[Value, int]:
             return _unclear("is not one plain number: print it like `1234.5`"), end
         return Value(number), end
     word = match["unit"]
-    if unit := known_unit(word):
+    if word == "B" and not match["gap"]:
+        return _unclear("could be bytes or billions: print a plain number, or a space before `B`"), end
+    if (unit := known_unit(word)) in _TIMES and (rest := _SMALLER_TIME.match(text, match.end())):
+        return Value(number + float(rest[1]) * _TIMES[rest[2]] / _TIMES[unit], unit), rest.end()
+    if unit:
         return Value(number, unit), match.end()
     if word in _MULTIPLES:
         return Value(float(f"{number * _MULTIPLES[word]:.15g}")), match.end()
