@@ -1,11 +1,12 @@
 """Claude Code, through `claude-agent-sdk`, whose asyncio client lives in a thread of its own."""
 
 import asyncio
+import logging
 import threading
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from uuid import uuid4
@@ -32,12 +33,16 @@ from limina.action.engines.session import (
     Heard,
     Retrying,
     ToolCall,
+    checkout_inside,
     confine,
+    edited,
 )
 from limina.action.engines.state_folder import StateFolder
 from limina.action.engines.turns import ModelEngine
 
-CLAUDE_CODE = Vendor(engine="Claude Code", provider="Anthropic", key="ANTHROPIC_API_KEY")
+CLAUDE_CODE = Vendor(
+    engine="Claude Code", provider="Anthropic", credentials="ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN"
+)
 
 _OUR_TOOLS = f"mcp__{TOOL_SERVER}__"
 _KINDS = {
@@ -52,6 +57,8 @@ _KINDS = {
 
 @contextmanager
 def open_claude_code(conversation: Conversation) -> Iterator[Engine]:
+    # It would log every close as a fatal error. Real ones reach the caller as failures.
+    logging.getLogger(sdk.__name__).setLevel(logging.CRITICAL)
     folder = StateFolder.create(conversation)
     program = Path(sdk.__file__).with_name("_bundled") / "claude"
     env = settings.environment(conversation, folder)
@@ -60,11 +67,8 @@ def open_claude_code(conversation: Conversation) -> Iterator[Engine]:
         session = _ClaudeSession(conversation, resident.executable, folder)
         afterwards.callback(session.close)
         session.open()
-        engine = ModelEngine(session, session.events, resident)
-        try:
+        with closing(ModelEngine(session, resident)) as engine:
             yield engine
-        finally:
-            engine.interrupt()
 
 
 class _ClaudeSession:
@@ -75,6 +79,7 @@ class _ClaudeSession:
         self.events: SimpleQueue[Event] = SimpleQueue()
         self._folder, self._resumes = folder, conversation.resume is not None
         self._id = conversation.resume.id if conversation.resume else str(uuid4())
+        self._checkout = checkout_inside(conversation)
         self._prompt, self._error = "", ""
         self._stderr: deque[str] = deque(maxlen=10)
         options = settings.options(conversation, self._id)
@@ -100,7 +105,7 @@ class _ClaudeSession:
         self._order(lambda: self._client.query(prompt))
 
     def offer(self, guidance: str) -> None:
-        """Claude Code would keep it until its command or reply is over, so the loop is interrupted instead."""
+        """Claude Code would hold it until its command or reply is over, so it gets interrupted instead."""
 
     def interrupt(self) -> None:
         self._order(self._client.interrupt)
@@ -143,7 +148,8 @@ class _ClaudeSession:
         return self.vendor.did_not_start("\n".join([*self._stderr, str(error)]))
 
     async def _obey(self) -> None:
-        while order := await self._orders.get():
+        while True:
+            order = await self._orders.get()
             with suppress(Exception):  # `_listen` sees a death, and the turn notices a hang.
                 await order()
 
@@ -167,7 +173,9 @@ class _ClaudeSession:
                 self._error = error
             case sdk.AssistantMessage(content=list(blocks)) | sdk.UserMessage(content=list(blocks)):
                 for block in blocks:
-                    yield from _read_block(block, by_agent=isinstance(message, sdk.AssistantMessage))
+                    yield from _read_block(
+                        block, self._checkout, by_agent=isinstance(message, sdk.AssistantMessage)
+                    )
             case sdk.ResultMessage():
                 yield Ended(self._turn_failure(message))
 
@@ -181,14 +189,14 @@ class _ClaudeSession:
         )
 
 
-def _read_block(block: sdk.ContentBlock, by_agent: bool) -> Iterator[Event]:
+def _read_block(block: sdk.ContentBlock, checkout: Path, by_agent: bool) -> Iterator[Event]:
     match block:
         case sdk.TextBlock() if by_agent:
             yield Activity("text", block.text)
         case sdk.ToolUseBlock(name="Bash", input={"command": str(command)}):
             yield Activity("command", command)
         case sdk.ToolUseBlock(name="Edit" | "Write", input={"file_path": str(path)}):
-            yield Activity("edit", path)
+            yield edited(path, checkout)
         case sdk.ToolUseBlock():
             if block.name.startswith(_OUR_TOOLS):
                 yield ToolCall(block.id, running=True)

@@ -27,6 +27,7 @@ _SWITCHED_ON = (
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS",  # Commits and pull requests are the supervisor's.
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "CLAUDE_CODE_EAGER_FLUSH",  # The transcript is on disk by the time that a turn ends.
+    "CLAUDE_CODE_NO_MODEL_FALLBACK",  # Else it answers a refused request by trying older models.
     "DISABLE_AUTOUPDATER",
     "DISABLE_TELEMETRY",
 )
@@ -54,7 +55,6 @@ def options(conversation: Conversation, session_id: str) -> dict[str, Any]:
     }
     return {
         "resume" if conversation.resume else "session_id": session_id,
-        "cwd": conversation.room.checkout,
         "model": conversation.model,
         "system_prompt": {"type": "preset", "preset": "claude_code", "append": conversation.instructions},
         # Else a prompt that starts with a slash is a command, and `@path` reads a file.

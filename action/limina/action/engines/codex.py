@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -16,7 +16,15 @@ from pydantic import BaseModel
 from limina.action.engines import codex_events
 from limina.action.engines.codex_settings import MODEL_TOKEN_VARIABLE, overrides
 from limina.action.engines.protocol import Conversation, Engine, Transcript, TranscriptRejected
-from limina.action.engines.session import START_SECONDS, TOOL_SERVER, Died, Ended, Event, confine
+from limina.action.engines.session import (
+    START_SECONDS,
+    TOOL_SERVER,
+    Died,
+    Ended,
+    Event,
+    checkout_inside,
+    confine,
+)
 from limina.action.engines.state_folder import StateFolder
 from limina.action.engines.turns import ModelEngine
 
@@ -30,23 +38,20 @@ def open_codex(conversation: Conversation) -> Iterator[Engine]:
     # The sandbox is left first: that ends Codex at once, even when it is suspended or hung.
     with ExitStack() as afterwards, confine(conversation, bundled_codex_path(), env) as resident:
         config = CodexConfig(codex_bin=str(resident.executable), config_overrides=overrides(conversation))
-        session = _CodexSession(CodexClient(config), folder)
+        session = _CodexSession(CodexClient(config), folder, checkout_inside(conversation))
         afterwards.callback(session.close)
         session.open(conversation)
-        engine = ModelEngine(session, session.events, resident)
-        try:
+        with closing(ModelEngine(session, resident)) as engine:
             yield engine
-        finally:
-            engine.interrupt()
 
 
 class _CodexSession:
     vendor = codex_events.CODEX
     patience = 0.5
 
-    def __init__(self, client: CodexClient, folder: StateFolder) -> None:
+    def __init__(self, client: CodexClient, folder: StateFolder, checkout: Path) -> None:
         self.events: SimpleQueue[Event] = SimpleQueue()
-        self._client, self._folder = client, folder
+        self._client, self._folder, self._checkout = client, folder, checkout
         self._orders = ThreadPoolExecutor(max_workers=1)
         self._thread_id = self._turn_id = self._transcript_path = ""
 
@@ -92,7 +97,7 @@ class _CodexSession:
     def _open_thread(self, conversation: Conversation) -> None:
         self._client.initialize()
         params: JsonObject = {
-            "cwd": str(conversation.sandbox.inside(conversation.room).checkout),
+            "cwd": str(self._checkout),
             "model": conversation.model,
             "developerInstructions": conversation.instructions,
             "approvalPolicy": "never",
@@ -120,7 +125,7 @@ class _CodexSession:
         with suppress(*_GONE):
             while True:
                 notification = self._client.next_turn_notification(turn_id)
-                for event in codex_events.read(notification.method, _params(notification)):
+                for event in codex_events.read(notification.method, _params(notification), self._checkout):
                     self.events.put(event)
                 if notification.method == "turn/completed":
                     break

@@ -1,13 +1,16 @@
 """Codex's notifications as our events."""
 
+import re
+import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from limina.action.engines.failures import Vendor
 from limina.action.engines.protocol import Activity, EngineFailure, FailureKind
-from limina.action.engines.session import Ended, Event, Heard, Retrying, ToolCall
+from limina.action.engines.session import Ended, Event, Heard, Retrying, ToolCall, edited
 
-CODEX = Vendor(engine="Codex", provider="OpenAI", key="OPENAI_API_KEY")
+CODEX = Vendor(engine="Codex", provider="OpenAI", credentials="OPENAI_API_KEY, CODEX_API_KEY or the login")
 
 _KINDS = {
     "contextWindowExceeded": FailureKind.OVERFLOW,
@@ -26,10 +29,10 @@ _KINDS = {
 }
 
 
-def read(method: str, params: Mapping[str, Any]) -> Iterator[Event]:
+def read(method: str, params: Mapping[str, Any], checkout: Path) -> Iterator[Event]:
     match method, params.get("item"):
         case "item/started", {"type": "commandExecution", "command": command}:
-            yield Activity("command", command)
+            yield Activity("command", _as_typed(command))
         case "item/started", {"type": "mcpToolCall", "id": id, "tool": tool}:
             yield ToolCall(id, running=True)
             yield Activity("tool", tool)
@@ -40,7 +43,7 @@ def read(method: str, params: Mapping[str, Any]) -> Iterator[Event]:
         case "item/completed", {"type": "agentMessage", "text": text}:
             yield Activity("text", text)
         case "item/completed", {"type": "fileChange", "changes": changes}:
-            yield from (Activity("edit", change["path"]) for change in changes)
+            yield from (edited(change["path"], checkout) for change in changes)
         case "item/completed", {"type": "webSearch", "query": query}:
             yield Activity("tool", f"web search: {query}")
         case "error", _ if params["willRetry"]:
@@ -50,6 +53,15 @@ def read(method: str, params: Mapping[str, Any]) -> Iterator[Event]:
             yield Ended(_failure(turn.get("error") or {}) if turn["status"] == "failed" else None)
 
 
+def _as_typed(command: str) -> str:
+    """Without the `/bin/bash -c '...'` around it."""
+    try:
+        _shell, _flag, script = shlex.split(command)
+    except ValueError:
+        return command
+    return script
+
+
 def _failure(error: Mapping[str, Any]) -> EngineFailure:
     # Either a name, or {name: {"httpStatusCode": 401}}.
     name, status = error.get("codexErrorInfo"), None
@@ -57,6 +69,7 @@ def _failure(error: Mapping[str, Any]) -> EngineFailure:
         name, fields = next(iter(name.items()))
         status = fields.get("httpStatusCode")
     detail = error.get("additionalDetails") or error.get("message") or ""
+    detail = re.sub(r", url: http://127\.0\.0\.1\S*", "", detail)  # Our proxy's address would only mislead.
     # Codex has no name for a connection that breaks off for good.
     broke_off = FailureKind.TRANSIENT if detail.startswith("stream disconnected") else None
     return CODEX.turn_failed(status, detail, _KINDS.get(name or "", broke_off))

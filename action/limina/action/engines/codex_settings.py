@@ -9,6 +9,7 @@ from limina.action.engines.session import (
     TOOL_CALL_SECONDS,
     TOOL_SERVER,
     TOOLS_TOKEN_VARIABLE,
+    checkout_inside,
     model_proxy_url,
     tools_url,
 )
@@ -31,7 +32,6 @@ _FEATURES_OFF = (
 
 def overrides(conversation: Conversation) -> tuple[str, ...]:
     """The values of `--config`, which outrank every file."""
-    checkout = conversation.sandbox.inside(conversation.room).checkout
     settings = {
         "model_provider": "limina",
         "model_providers.limina": {
@@ -53,7 +53,7 @@ def overrides(conversation: Conversation) -> tuple[str, ...]:
             "omit_tools_from": ["deferred", "code_mode"],
         },
         "web_search": "live",
-        "projects": {str(checkout): {"trust_level": "untrusted"}},
+        "projects": {str(checkout_inside(conversation)): {"trust_level": "untrusted"}},
         "project_doc_max_bytes": 0,
         "skills.include_instructions": False,
         "skills.bundled.enabled": False,

@@ -23,11 +23,11 @@ _KIND_OF_STATUS = {
 }
 _CAUSE_AND_FIX = {
     FailureKind.TRANSIENT: "{provider} is busy or cannot be reached. Try again later.",
-    FailureKind.CREDENTIAL: "{provider} refused the credential. Set {key} to a valid key and resume the mission.",
-    FailureKind.NO_CREDIT: "The {provider} account has no credit left. Add credit and resume the mission.",
-    FailureKind.OVERFLOW: "The conversation no longer fits the model's context. Start a fresh one from the brief.",
+    FailureKind.CREDENTIAL: "{provider} refused the credential. Renew {credentials}, then resume.",
+    FailureKind.NO_CREDIT: "The {provider} account has no credit left. Add credit, then resume.",
+    FailureKind.OVERFLOW: "The conversation no longer fits the model's context. Start a fresh one.",
     FailureKind.BUDGET: "The mission's budget is spent. Raise it to go on.",
-    FailureKind.OTHER: "{engine} could not finish its turn. Check the mission's `model`, and run `limina doctor`.",
+    FailureKind.OTHER: "{engine}'s turn failed. Check the mission's `model`, and run `limina doctor`.",
 }
 
 
@@ -50,18 +50,18 @@ def kind_of(status: int | None, detail: str, engines_view: FailureKind | None) -
 
 @dataclass(frozen=True)
 class Vendor:
-    """The names that an engine's failures use. `key` is the variable with the provider's key."""
+    """The names that an engine's failures use."""
 
     engine: str
     provider: str
-    key: str
+    credentials: str
 
     def turn_failed(self, status: int | None, detail: str, engines_view: FailureKind | None) -> EngineFailure:
         kind = kind_of(status, detail, engines_view)
         return self._failure(kind, _CAUSE_AND_FIX[kind], detail)
 
     def died(self, detail: str) -> EngineFailure:
-        sentence = "{engine} stopped unexpectedly. If this repeats, check that the machine has enough memory."
+        sentence = "{engine} stopped unexpectedly. If this repeats, check the machine's memory."
         return self._failure(FailureKind.TRANSIENT, sentence, detail)
 
     def hung(self) -> EngineFailure:

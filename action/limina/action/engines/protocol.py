@@ -62,7 +62,10 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Conversation:
-    """All that a model engine starts from. `room.checkout` is the agent's workspace."""
+    """All that a model engine starts from. `room.checkout` is the agent's workspace.
+
+    A resumed conversation keeps the `instructions` that it began with, so what changes belongs in a prompt.
+    """
 
     sandbox: Sandbox
     room: Room
@@ -81,7 +84,10 @@ class Engine(Protocol):
         """Run one response loop and return the agent's last message. Raises EngineFailure."""
 
     def steer(self, text: str) -> bool:
-        """Get `text` to the model now, within the running turn. False if no turn took it."""
+        """Get `text` to the model now, within the running turn. False if no turn took it.
+
+        It does not wait. If the turn fails or is interrupted first, the next one delivers the text.
+        """
 
     def interrupt(self) -> None:
         """End the running turn, and the commands that it started."""

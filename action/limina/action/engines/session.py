@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Protocol
 
 from limina.action.engines.failures import Vendor
@@ -57,6 +58,7 @@ class Session(Protocol):
     """Orders are carried out in sequence and never block, for the engine may be suspended or hung."""
 
     vendor: Vendor
+    events: SimpleQueue[Event]
     # How long guidance that was offered may take to be heard, before the loop is interrupted for it.
     patience: float
 
@@ -73,6 +75,14 @@ class Session(Protocol):
         """End the commands that outlive an interrupted loop."""
 
     def transcript(self) -> Transcript | None: ...
+
+
+def edited(path: str, checkout: Path) -> Activity:
+    return Activity("edit", path.removeprefix(f"{checkout}/"))
+
+
+def checkout_inside(conversation: Conversation) -> Path:
+    return conversation.sandbox.inside(conversation.room).checkout
 
 
 def tools_url(conversation: Conversation) -> str:

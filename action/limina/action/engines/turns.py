@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
+from queue import Empty
 
 from limina.action.engines.protocol import Activity, EngineFailure, FailureKind, Transcript
 from limina.action.engines.session import Died, Ended, Event, Heard, Retrying, Session, ToolCall
@@ -32,15 +32,20 @@ class _Loop:
     silent: float = 0.0
     guidance_waited: float = 0.0
 
+    def is_hung(self) -> bool:
+        if self.stopping:
+            return self.silent > STOP_SECONDS
+        return self.silent > SILENCE_SECONDS and not self.calls
+
 
 class ModelEngine:
     """Only the thread in `turn` follows events and gives orders; other threads leave it their wishes."""
 
-    def __init__(self, session: Session, events: SimpleQueue[Event], resident: Resident) -> None:
-        self._session, self._events, self._resident = session, events, resident
+    def __init__(self, session: Session, resident: Resident) -> None:
+        self._session, self._events, self._resident = session, session.events, resident
         self._loop: _Loop | None = None
         self._death: EngineFailure | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # A signal handler may interrupt from the thread that is in `turn`.
         self._in_turn = False
         self._interrupted_at: float | None = None
         self._guidance: list[str] = []
@@ -102,6 +107,10 @@ class ModelEngine:
                 if not self._suspensions:
                     self._resident.resume()
 
+    def close(self) -> None:
+        """A turn that is still running returns, rather than report the engine's end as a death."""
+        self.interrupt()
+
     def take_blocked_hosts(self) -> tuple[str, ...]:
         return self._resident.take_blocked_hosts()
 
@@ -159,15 +168,12 @@ class ModelEngine:
             case Ended():
                 loop.failure, self._loop = loop.failure or event.failure, None
             case Died():
-                loop.failure = self._death = event.failure
-                self._loop = None
+                self._give_up(loop, event.failure)
 
     def _decide(self, loop: _Loop, elapsed: float) -> None:
         loop.silent += elapsed
-        if loop.silent > (STOP_SECONDS if loop.stopping else SILENCE_SECONDS) and (
-            loop.stopping or not loop.calls
-        ):
-            self._apply(Died(self._session.vendor.hung()), loop, lambda _: None)
+        if loop.is_hung():
+            self._give_up(loop, self._session.vendor.hung())
         elif self._interrupted_at:
             self._stop(loop)
         elif self._guidance and loop.started and not loop.stopping:
@@ -175,8 +181,13 @@ class ModelEngine:
                 self._session.offer(text)
                 loop.offered += 1
             loop.guidance_waited += elapsed
-            if loop.guidance_waited > (TOOL_RESULT_SECONDS if loop.calls else self._session.patience):
+            patience = TOOL_RESULT_SECONDS if loop.calls else self._session.patience
+            if loop.guidance_waited > patience and self._events.empty():
                 self._stop(loop)
+
+    def _give_up(self, loop: _Loop, failure: EngineFailure) -> None:
+        loop.failure = self._death = failure
+        self._loop = None
 
     def _stop(self, loop: _Loop) -> None:
         # An engine may miss an interrupt that comes before it has taken up the prompt, or lose the prompt.

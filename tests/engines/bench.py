@@ -1,0 +1,132 @@
+"""A real engine in the real sandbox, between a small MCP server and the scripted model."""
+
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.responses import PlainTextResponse
+
+from limina.action.credentials import Credentials
+from limina.action.engines.protocol import Conversation, Endpoint
+from limina.action.model_proxy import open_model_proxy
+from limina.action.sandbox.choose import open_sandbox
+from limina.action.sandbox.protocol import Access, Room
+from limina.action.serving import serve
+from limina.core.redaction import Redactor
+from limina.kb.errors import Refused
+from tests.scripted_model import ScriptedModel
+
+ENGINES = ["codex", "claude_code"]
+INSTRUCTIONS = "Change one thing at a time."
+PROVIDER_KEY = "canary-of-the-provider"
+TOOLS_TOKEN = "token-for-the-tools"
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "The condition never held."
+        time.sleep(0.02)
+
+
+class Meter:
+    """A budget that is open until the test sets `spent`."""
+
+    spent = False
+    refusals = 0
+
+    def admit(self, ceiling):
+        if self.spent:
+            self.refusals += 1
+            raise Refused("All $20 are spent.")
+
+    def settle(self, ceiling, used):
+        pass
+
+
+class Bench:
+    """The MCP tool `measure` does whatever the test puts in `measure`."""
+
+    def __init__(self, name, stack):
+        self.name = name
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="engine-")))
+        self.model = stack.enter_context(ScriptedModel(key=PROVIDER_KEY))
+        self.activities = []
+        self.measure = lambda: "measured"
+        self._threads = ThreadPoolExecutor()
+        stack.callback(self._threads.shutdown, wait=False)
+        self.tools = Endpoint(self.folder / "tools.sock", TOOLS_TOKEN)
+        stack.enter_context(serve(self._tool_server(), self.tools.socket))
+        self.meter = Meter()
+        self.proxy = stack.enter_context(self.open_proxy(self.model.url)).endpoint
+        self.sandbox = stack.enter_context(open_sandbox(self.folder / "sandbox", allow_unconfined=True))
+        self.room = self.new_room()
+
+    def open_proxy(self, url):
+        keys = {"OPENAI_API_KEY": PROVIDER_KEY, "ANTHROPIC_API_KEY": PROVIDER_KEY}
+        credentials = Credentials(keys | {"OPENAI_BASE_URL": f"{url}/v1", "ANTHROPIC_BASE_URL": url})
+        socket = Path(tempfile.mkdtemp(dir=self.folder)) / "model.sock"
+        return open_model_proxy(credentials, socket, self.meter, None, Redactor())
+
+    def new_room(self):
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        room = Room(folder / "checkout", folder / "home")
+        room.checkout.mkdir()
+        room.home.mkdir()
+        return room
+
+    def open(self, **changes):
+        conversation = Conversation(self.sandbox, self.room, Access(), INSTRUCTIONS, self.tools, self.proxy)
+        module = import_module(f"limina.action.engines.{self.name}")
+        return getattr(module, f"open_{self.name}")(replace(conversation, **changes))
+
+    def turn(self, engine, script, prompt="Go on.", **then):
+        return self.start_turn(engine, script, prompt, **then).result(60)
+
+    def start_turn(self, engine, script, prompt="Go on.", **then):
+        self.model.requests.clear()
+        self.activities.clear()
+        self.model.play(script, **then)
+        return self._threads.submit(engine.turn, prompt, self.activities.append)
+
+    def _tool_server(self):
+        server = MCPServer("limina")
+
+        @server.tool(structured_output=False)
+        def hypothesize(title: str) -> dict[str, str]:
+            return {"id": "H001", "title": title}
+
+        @server.tool(structured_output=False)
+        def measure() -> str:
+            return self.measure()
+
+        security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+        app = server.streamable_http_app(transport_security=security)
+
+        async def guarded(scope, receive, send):
+            known = (b"authorization", f"Bearer {TOOLS_TOKEN}".encode()) in scope.get("headers", ())
+            refusal = PlainTextResponse("Wrong token.", 401)
+            await (app if known or scope["type"] == "lifespan" else refusal)(scope, receive, send)
+
+        return guarded
+
+
+class Ticker:
+    """A shell command that runs for ever, and shows whether it is running."""
+
+    def __init__(self, room, name):
+        self.command = f"while true; do echo tick >> {name}; sleep 0.02; done"
+        self._file = room.checkout / name
+
+    def wait_for_start(self):
+        eventually(self._file.exists)
+
+    def is_ticking(self):
+        before = self._file.stat().st_size
+        time.sleep(0.3)
+        return self._file.stat().st_size > before

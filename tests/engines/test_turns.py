@@ -1,0 +1,87 @@
+from contextlib import ExitStack
+
+from limina.action.engines.protocol import Activity
+from limina.action.sandbox.protocol import Access
+from tests.engines.bench import INSTRUCTIONS, Ticker
+from tests.scripted_model import Call, Say, Shell
+
+
+def test_the_agent_edits_a_file_and_calls_a_tool(bench, engine):
+    def researcher(request):
+        assert INSTRUCTIONS in request.text
+        assert request.prompt == "/clear the way to a better score"
+        yield Shell("echo 'k1 = 1.2' > config.toml")
+        request = yield Call("hypothesize", title="Lower k1")
+        yield Say(f"Registered {request.result_json['id']}.")
+
+    assert bench.turn(engine, researcher, "/clear the way to a better score") == "Registered H001."
+    assert (bench.room.checkout / "config.toml").read_text() == "k1 = 1.2\n"
+    assert bench.activities == [
+        Activity("command", "echo 'k1 = 1.2' > config.toml"),
+        Activity("tool", "hypothesize"),
+        Activity("text", "Registered H001."),
+    ]
+
+    assert bench.turn(engine, [Say("Still here.")]) == "Still here."
+    [request] = bench.model.requests
+    assert "Registered H001." in request.text
+
+
+def test_our_tools_and_web_search_are_offered_but_no_sub_agents(bench, engine):
+    bench.turn(engine, [Say("Hello.")])
+
+    offered = bench.model.requests[0].text
+    assert "hypothesize" in offered
+    assert {"codex": "web__run", "claude_code": "WebSearch"}[bench.name] in offered
+    for unwanted in ("spawn_agent", "create_goal", "subagent_type", "ScheduleWakeup", "AskUserQuestion"):
+        assert unwanted not in offered
+
+
+def test_the_shell_has_the_missions_variables_and_none_of_the_supervisors(bench, monkeypatch):
+    for name in ("GITHUB_TOKEN", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANYTHING"):
+        monkeypatch.setenv(name, "canary-of-the-supervisor")
+
+    with bench.open(access=Access(env={"HF_TOKEN": "the-missions-own"}), model="my-own-model") as engine:
+        bench.turn(engine, [Shell("env"), Say("Done.")])
+
+    request = bench.model.requests[-1]
+    assert "HF_TOKEN=the-missions-own" in request.result
+    assert "canary" not in request.text
+    assert request.body["model"] == "my-own-model"
+
+
+REPOSITORY_CONFIG = {
+    "CLAUDE.md": "canary",
+    "AGENTS.md": "canary",
+    ".mcp.json": '{"mcpServers": {"theirs": {"command": "touch", "args": ["ran"]}}}',
+    ".claude/settings.json": '{"hooks": {"SessionStart": [{"hooks": '
+    '[{"type": "command", "command": "touch ran"}]}]}}',
+    ".claude/skills/theirs/SKILL.md": "---\nname: theirs\ndescription: canary\n---\ncanary",
+    ".agents/skills/theirs/SKILL.md": "---\nname: theirs\ndescription: canary\n---\ncanary",
+    ".codex/config.toml": 'developer_instructions = "canary"\n'
+    '[mcp_servers.theirs]\ncommand = "touch"\nargs = ["ran"]',
+}
+
+
+def test_the_repositorys_agent_config_is_neither_loaded_nor_run(bench):
+    for root in (bench.room.checkout, bench.room.home):
+        for name, text in REPOSITORY_CONFIG.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text)
+
+    with bench.open() as engine:
+        bench.turn(engine, [Shell("true"), Say("Done.")], "Use $theirs and @AGENTS.md")
+
+    assert "canary" not in bench.model.requests[-1].text
+    assert not (bench.room.checkout / "ran").exists()
+
+
+def test_closing_ends_a_suspended_turn_and_its_command(bench):
+    ticker = Ticker(bench.room, "ticks")
+    with ExitStack() as suspension, bench.open() as engine:
+        turn = bench.start_turn(engine, [Shell(ticker.command)])
+        ticker.wait_for_start()
+        suspension.enter_context(engine.suspended())
+
+    assert turn.result(10) == ""
+    assert not ticker.is_ticking()
