@@ -1,0 +1,146 @@
+"""Prepared checkouts. Base is set up once; each arm is a copy of that, changed and set up again."""
+
+import math
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from limina.action.referee.checkouts import Source
+from limina.action.referee.commands import Commands, Failed, Step
+from limina.action.referee.mirror import Mirror, Stamps, remove, stamps
+from limina.action.referee.observer import Stopped
+from limina.action.sandbox.protocol import Room
+from limina.core.code import Code, Edit
+from limina.kb.measurement import Evaluator
+
+FIRST_SETUP_SECONDS = 3600
+# Many builds do not notice when one of these changes.
+_INCLUDED = frozenset({".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".pxd", ".pxi"})
+
+
+def room_in(folder: Path) -> Room:
+    return Room(folder / "checkout", folder / "home")
+
+
+@dataclass
+class Arm:
+    """`tree` is None while the folder is in no known state."""
+
+    folder: Path
+    tree: str | None = None
+    setup_seconds: float = 0.0
+
+    def __post_init__(self) -> None:
+        self.room = room_in(self.folder)
+        self.mirror = Mirror(self.folder)
+        self._draft = Mirror(self.folder.with_name(f"{self.folder.name}-draft"))
+        self._stamps: Stamps | None = None
+
+    @property
+    def stamps(self) -> Stamps:
+        if self._stamps is None:
+            self._stamps = stamps(self.folder)
+        return self._stamps
+
+    def forget(self) -> None:
+        self.tree = self._stamps = None
+
+    def draft(self) -> Room:
+        """A copy whose changes last from `run` to `measure`, and are undone by the next call."""
+        self._draft.reflect(self.folder, self.stamps)
+        return room_in(self._draft.root)
+
+
+class Arms:
+    """All that is kept for one base. Only `setup` ever writes in an arm, and only its own tree's."""
+
+    def __init__(self, code: Code, folder: Path, evaluator: Evaluator, tree: str, commands: Commands) -> None:
+        self.folder, self.evaluator = folder, evaluator
+        self.source = Source(code, tree, evaluator.hidden)
+        self.base = Arm(folder / "base")
+        self._arms: list[Arm] = []
+        self._revisions: list[Arm] = []
+        self._numbers = count(1)
+        self.hidden = self.source.check_out_hidden(folder / "hidden")
+        self._build(self.base, self.source, commands, "base")
+        self._base_ready = time.time()
+        inside = commands.sandbox.inside
+        self.movable = inside(self.base.room).home == inside(room_in(folder)).home
+
+    def serves(self, evaluator: Evaluator, tree: str) -> bool:
+        mine = self.evaluator
+        return (tree, evaluator.setup, evaluator.hidden) == (self.source.tree, mine.setup, mine.hidden)
+
+    def arm(self, tree: str, commands: Commands, role: str, keep: Collection[str]) -> Arm:
+        """The arm for `tree`. It takes the place of one whose tree is not in `keep`."""
+        if tree == self.source.tree and not self.evaluator.setup:
+            return self.base
+        arm = self._place(self._arms, tree, keep)
+        if arm.tree == tree:
+            return arm
+        commands.observer.progress(f"Preparing the {role}")
+        held = arm.tree
+        arm.forget()
+        if held and not self.evaluator.setup:
+            self.source.apply(self.source.edits(held, tree), arm.room.checkout)
+        else:
+            self._derive(arm, self.source.edits(self.source.tree, tree))
+            self._set_up(arm, commands, role)
+        arm.tree = tree
+        return arm
+
+    def revision(self, tree: str, commands: Commands, role: str, keep: Collection[str]) -> Arm:
+        """A point in history may share little with base, so it is set up from nothing."""
+        arm = self._place(self._revisions, tree, keep)
+        if arm.tree != tree:
+            source = Source(self.source.code, tree, self.evaluator.hidden, self.source.secret)
+            self._build(arm, source, commands, role)
+        return arm
+
+    def _place(self, arms: list[Arm], tree: str, keep: Collection[str]) -> Arm:
+        usable = [arm for arm in arms if arm.tree == tree] or [arm for arm in arms if arm.tree not in keep]
+        if not usable:
+            arms.append(Arm(self.folder / f"arm-{next(self._numbers)}"))
+        return (usable or arms)[-1]
+
+    def _build(self, arm: Arm, source: Source, commands: Commands, role: str) -> None:
+        arm.forget()
+        remove(arm.folder)
+        source.check_out(arm.room.checkout)
+        arm.room.home.mkdir()
+        self._set_up(arm, commands, role)
+        arm.tree = source.tree
+
+    def _derive(self, arm: Arm, edits: Mapping[str, Edit]) -> None:
+        if self.evaluator.setup and not self.movable:
+            # Without a sandbox each arm has its own path, and a copied install would point at base's.
+            remove(arm.folder)
+            arm.room.home.mkdir(parents=True)
+        else:
+            arm.mirror.reflect(self.base.folder, self.base.stamps)
+        if self.evaluator.setup and (not self.movable or _outdates_build(edits)):
+            remove(arm.room.checkout)
+            self.source.check_out(arm.room.checkout)
+        if self.evaluator.setup and edits:
+            # Bytecode and some builds compare times in whole seconds; the file system's clock lags a tick.
+            time.sleep(min(1.1, max(0.0, math.floor(self._base_ready) + 1.02 - time.time())))
+        self.source.apply(edits, arm.room.checkout)
+
+    def _set_up(self, arm: Arm, commands: Commands, role: str) -> None:
+        if script := self.evaluator.setup:
+            commands.observer.progress(f"Running `setup` for the {role}")
+            first = self.base.setup_seconds
+            limit = max(self.evaluator.timeout, 300 + 10 * first if first else FIRST_SETUP_SECONDS)
+            step = Step("setup", script, limit)
+            arm.setup_seconds = commands.run(step, arm.room, role, keep_writes=True).seconds
+
+
+def _outdates_build(edits: Mapping[str, Edit]) -> bool:
+    """Whether an incremental build might keep a product of the old source, such as a deleted module."""
+    return any(edit.new is None or PurePosixPath(path).suffix in _INCLUDED for path, edit in edits.items())
+
+
+def not_its_fault(role: str, failure: Failed) -> Stopped:
+    return Stopped(f"the {role} itself failed, which is not the candidate's fault. {failure}")

@@ -1,0 +1,197 @@
+"""One measured run of one arm: `run`, then `measure`, then the metrics."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from limina.action.referee.arms import Arm, Arms
+from limina.action.referee.commands import Commands, Failed, Step
+from limina.action.referee.metrics import Metric, MetricError, Reading, read_metrics
+from limina.action.referee.metrics.reading import MAX_METRICS
+from limina.action.sandbox.protocol import Outcome, Room
+from limina.core.redaction import Redactor
+from limina.kb.globs import matcher
+from limina.kb.measurement import Evaluator, Sample
+
+OWN_METRICS = ("seconds", "peak_mb")
+LARGEST_VALUE = 1e150  # Differences and products of two stay finite.
+MOST_OUTPUTS = 1000
+
+
+@dataclass(frozen=True)
+class Result:
+    """`reading` is the scoring command's output, and `timed` the outcome that gave `seconds`."""
+
+    seed: int
+    metrics: dict[str, Metric] = field(default_factory=dict)
+    error: str | None = None
+    reading: Reading | None = None
+    timed: Outcome | None = None
+
+    @property
+    def sample(self) -> Sample:
+        values = {name: metric.value for name, metric in self.metrics.items()}
+        return Sample(seed=self.seed, metrics=values, error=self.error)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`names` are the metrics that must be there. With `reveal`, no output is withheld."""
+
+    evaluator: Evaluator
+    names: Sequence[str]
+    arms: Arms
+    commands: Commands
+    is_holdout: bool = False
+    reveal: bool = False
+
+    def on_holdout(self) -> "Evaluation":
+        assert self.evaluator.holdout
+        commands = self.evaluator.holdout.model_dump(include={"run", "measure"}, exclude_none=True)
+        return replace(
+            self, evaluator=self.evaluator.model_copy(update=commands), names=self.names[:1], is_holdout=True
+        )
+
+    def check(self, arm: Arm, seed: int, role: str) -> float:
+        """Run the mission's checks, and return how long they took."""
+        seconds = 0.0
+        for script in self.evaluator.checks:
+            self.commands.observer.progress(f"Running `checks` for the {role}")
+            seconds += self.commands.run(
+                Step("checks", script, self.evaluator.timeout, seed), arm.room, role
+            ).seconds
+        return seconds
+
+    def run(self, arm: Arm, seed: int, role: str) -> Result:
+        try:
+            return self._run(arm, seed, role)
+        except Failed as failure:
+            return Result(
+                seed, error="The run failed." if self.is_holdout and not self.reveal else str(failure)
+            )
+
+    def _run(self, arm: Arm, seed: int, role: str) -> Result:
+        evaluator, commands = self.evaluator, self.commands
+        run, measure = self._step("run", evaluator.run, seed), self._step("measure", evaluator.measure, seed)
+        if run and measure and evaluator.outputs:
+            with tempfile.TemporaryDirectory(dir=self.arms.folder) as folder:
+                timed = commands.attempt(run, arm.room, collect=evaluator.outputs, collect_to=Path(folder))
+                commands.require_success(run, timed, role)
+                scorer = replace(self.arms.base.room, extra=self._outputs(Path(folder)) | self.arms.hidden)
+                scored = commands.run(measure, scorer, role)
+        elif run and measure:
+            timed = commands.run(run, room := arm.draft(), role, keep_writes=True)
+            scored = commands.run(measure, self._with_hidden(room), role)
+        elif run:
+            timed = scored = commands.run(run, arm.room, role)
+        elif measure:
+            timed = scored = commands.run(measure, self._with_hidden(arm.room), role)
+        else:
+            raise Failed("The mission has neither a `run` nor a `measure` command.")
+        reading = read_metrics(scored.stdout, scored.stderr)
+        private = any(step.private for step in (run, measure) if step)
+        metrics = {} if private else printed_metrics(reading, commands.redactor)
+        metrics |= {name: self._read(name, reading, scored, private) for name in self._printed_names}
+        return Result(seed, metrics | own_metrics(timed), reading=reading, timed=timed)
+
+    @property
+    def _printed_names(self) -> list[str]:
+        return [name for name in self.names if name not in OWN_METRICS]
+
+    def _step(self, setting: str, script: str | None, seed: int) -> Step | None:
+        sees_hidden = setting == "measure" and bool(self.arms.hidden)
+        private = (sees_hidden or self.is_holdout) and not self.reveal
+        return Step(setting, script, self.evaluator.timeout, seed, sees_hidden, private) if script else None
+
+    def _with_hidden(self, room: Room) -> Room:
+        return replace(room, extra=self.arms.hidden)
+
+    def _outputs(self, folder: Path) -> dict[str, Path]:
+        """What the scorer gets. A pattern never lets the candidate replace one of base's own files."""
+        patterns, source = self.evaluator.outputs, self.arms.source
+        files = {str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()}
+        outputs = {
+            path: file
+            for path, file in files.items()
+            if (path in patterns or path not in source.files) and not source.is_hidden(path)
+        }
+        for pattern in patterns:
+            if not any(map(matcher([pattern]), outputs)):
+                raise Failed(
+                    f"`run` did not write `{pattern}`, which `outputs` names. A link does not count."
+                )
+        if len(outputs) > MOST_OUTPUTS:
+            raise Failed(
+                f"`run` wrote more than {MOST_OUTPUTS} of the files in `outputs`. Put them in one archive."
+            )
+        return outputs
+
+    def _read(self, name: str, reading: Reading, outcome: Outcome, private: bool) -> Metric:
+        if outcome.truncated:
+            raise Failed(
+                f"There is too much output to be sure of `{name}`. Print less, or send logs to a file."
+            )
+        try:
+            metric = reading.get(name)
+        except MetricError as error:
+            raise Failed(error.public if private else self.commands.redactor.text(str(error))) from None
+        if abs(metric.value) > LARGEST_VALUE:
+            raise Failed(f"`{name}` is beyond {LARGEST_VALUE:g}, which counts as infinite.")
+        if len(self._printed_names) > 1 and _is_bare(reading):
+            names = " and ".join(f"`{each}`" for each in self._printed_names)
+            raise Failed(
+                f"The output is one bare number, but the mission needs {names}. Print `METRIC name=1.5` "
+                "lines."
+            )
+        return metric
+
+    def compared(self, champion: Result, candidate: Result) -> Result:
+        """Refuse a candidate whose code took over the scoring, by printing in a form that outranks it."""
+        if champion.reading is None or candidate.reading is None:
+            return candidate
+        for name in self._printed_names:
+            if _form(name, champion.reading) != _form(name, candidate.reading):
+                error = (
+                    f"The candidate's `{name}` came from another kind of line than the champion's. Only "
+                    "the evaluator may print it."
+                )
+                return Result(candidate.seed, error=error)
+            listed = champion.reading.metrics.keys()
+            if (
+                champion.reading.tool
+                and len(listed) < MAX_METRICS
+                and listed - candidate.reading.metrics.keys()
+            ):
+                return Result(
+                    candidate.seed, error="The candidate left out benchmarks that the champion ran."
+                )
+        return candidate
+
+
+def own_metrics(outcome: Outcome) -> dict[str, Metric]:
+    return {
+        "seconds": Metric(outcome.seconds, "measured by the referee", is_time=True),
+        "peak_mb": Metric(outcome.peak_mb, "measured by the referee", is_time=False),
+    }
+
+
+def printed_metrics(reading: Reading, redactor: Redactor) -> dict[str, Metric]:
+    """Those that are safe to record beside the ones that the mission asks for."""
+    return {
+        name: metric
+        for name, metric in reading.metrics.items()
+        if abs(metric.value) <= LARGEST_VALUE and not redactor.finds(f"{name}\n{metric.line}")
+    }
+
+
+def _is_bare(reading: Reading) -> bool:
+    """A bare number answers to any name, even to this one."""
+    try:
+        return bool(reading.get("\N{EMPTY SET}"))
+    except MetricError:
+        return False
+
+
+def _form(name: str, reading: Reading) -> tuple[object, ...]:
+    return reading.tool, _is_bare(reading), name in reading.metrics, "METRIC" in reading.get(name).line
