@@ -87,7 +87,8 @@ def _pairs(line: str, start: int, end: int, rank: Rank) -> Iterator[Sighting]:
     while separator := _SEPARATOR.search(line, position, end):
         position = separator.end()
         before = line[max(start, separator.start() - _NAME_CHARS) : separator.start()]
-        name = _MARKED_NAME_REVERSED.match(before[::-1]) or _NAME_REVERSED.match(before[::-1])
+        marked = separator["sign"] == "=" and _MARKED_NAME_REVERSED.match(before[::-1])
+        name = marked or _NAME_REVERSED.match(before[::-1])
         if not name or not (found := read_value(line, position)):
             continue
         value, value_end = found
