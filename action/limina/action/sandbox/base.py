@@ -13,7 +13,8 @@ from limina.action.sandbox.channel import Launch
 from limina.action.sandbox.command import execute
 from limina.action.sandbox.environment import at_home, chosen
 from limina.action.sandbox.files import temporary
-from limina.action.sandbox.gateway import Handler
+from limina.action.sandbox.gateway import Handler, short
+from limina.action.sandbox.indexes import Index, Indexes
 from limina.action.sandbox.protocol import Access, Job, Outcome, Resident, Room
 from limina.action.sandbox.python import build_venv, host_python
 from limina.action.sandbox.resident import Lodger
@@ -49,6 +50,10 @@ class BaseSandbox(ABC):
         self._folder = self._held.enter_context(temporary(scratch.resolve()))
         self._venv = self._folder / "venv"
         build_venv(self._python, self._venv)
+        self._indexes = Indexes(os.environ, self._python.prefixes)
+        self._relays = {
+            index: self._relay(index, number) for number, index in enumerate(self._indexes.relayed())
+        }
 
     def __enter__(self) -> Self:
         return self
@@ -84,6 +89,24 @@ class BaseSandbox(ABC):
         return Launch(
             stage.starter, argv, {**env, **network.env, **access.env}, stage.room.checkout, network.doors
         )
+
+    def _relay(self, index: Index, number: int) -> Path:
+        # Few machines have a private index, and the web libraries are slow to import.
+        from limina.action.sandbox.relay import relay
+        from limina.action.serving import serve
+
+        path = self._folder / f"index-{number}"
+        app = relay(index, self._indexes.certificates())
+        self._held.enter_context(serve(app, self._held.enter_context(short(path))))
+        return path
+
+    def _index_env(self) -> dict[str, str]:
+        return self._indexes.env(
+            lambda index: self.service_url(self._relays[index].name, self._relays[index])
+        )
+
+    @abstractmethod
+    def service_url(self, name: str, socket: Path) -> str: ...
 
     @abstractmethod
     def _network(self, access: Access) -> Network: ...

@@ -12,10 +12,9 @@ from limina.action.sandbox.base import BaseSandbox, Network, Stage
 from limina.action.sandbox.channel import INIT, PYTHON
 from limina.action.sandbox.files import copied, copy, furnished, temporary
 from limina.action.sandbox.gateway import gateway, to_socket
+from limina.action.sandbox.policy import NO_PROXY
 from limina.action.sandbox.protocol import Access, Room
 from limina.action.sandbox.python import lay_venv, relocate_venv
-
-LOOPBACK = "localhost,127.0.0.1,::1"
 
 
 class Unconfined(BaseSandbox):
@@ -44,8 +43,8 @@ class Unconfined(BaseSandbox):
 
     def _network(self, access: Access) -> Network:
         env = {name: value for name, value in os.environ.items() if name.lower().endswith("_proxy")}
-        direct = ",".join(filter(None, [LOOPBACK, env.get("no_proxy") or env.get("NO_PROXY")]))
-        return Network(env | {"no_proxy": direct, "NO_PROXY": direct})
+        direct = ",".join(filter(None, [NO_PROXY, env.get("no_proxy") or env.get("NO_PROXY")]))
+        return Network(env | self._index_env() | {"no_proxy": direct, "NO_PROXY": direct})
 
     @contextmanager
     def _stage(self, room: Room, folder: Path, throwaway: bool, program: Path | None) -> Iterator[Stage]:

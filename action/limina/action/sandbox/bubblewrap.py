@@ -1,0 +1,124 @@
+"""The sandbox: its own processes and network, and a read-only view of the host's toolchains."""
+
+import itertools
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from pathlib import Path
+from urllib.request import getproxies_environment
+
+from limina.action.sandbox.base import BaseSandbox, Network, Stage
+from limina.action.sandbox.channel import INIT, PYTHON
+from limina.action.sandbox.etc import USER, build_etc
+from limina.action.sandbox.files import copied, furnished
+from limina.action.sandbox.gateway import to_port, to_socket
+from limina.action.sandbox.overlay import overlaid, overlay_works
+from limina.action.sandbox.policy import NO_PROXY, Policy, loopback_ports
+from limina.action.sandbox.protocol import Access, Room
+from limina.action.sandbox.proxy import Proxy
+from limina.action.sandbox.python import VENV, lay_venv
+from limina.action.sandbox.registries import REGISTRIES
+from limina.action.sandbox.view import device_arguments, host_view
+from limina.kb.errors import Refused
+
+CHECKOUT, HOME, TMP = Path("/limina/work"), Path("/limina/home"), Path("/tmp")
+PROXY_PORT = 61000  # Above the ports that Linux hands out by itself. Services follow it.
+MOST_EXTRA = 1000
+ISOLATION = """
+    --unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try
+    --new-session --cap-drop ALL --as-pid-1 --proc /proc --dev /dev --ro-bind-try /sys /sys
+""".split()  # noqa: SIM905
+
+
+class Bubblewrap(BaseSandbox):
+    """`conceal` lists paths to keep invisible even where they lie in a toolchain or a system folder."""
+
+    isolated = True
+
+    def __init__(self, scratch: Path, *, conceal: Sequence[Path] = ()) -> None:
+        super().__init__(scratch)
+        self._bwrap = shutil.which("bwrap") or "/usr/bin/bwrap"
+        self._view = host_view(self._env, self._python, self._indexes.paths(), [scratch, *conceal])
+        self._upstreams = getproxies_environment()
+        self._ports: dict[str, int] = defaultdict(itertools.count(PROXY_PORT + 1).__next__)
+        build_etc(self._folder / "etc", self._view.in_etc, HOME)
+        (self._folder / "empty").touch()
+
+    def inside(self, room: Room) -> Room:
+        return Room(CHECKOUT, HOME, {name: CHECKOUT / name for name in room.extra})
+
+    def service_url(self, name: str, socket: Path) -> str:
+        return f"http://127.0.0.1:{self._ports[name]}"
+
+    def _network(self, access: Access) -> Network:
+        doors = {self._ports[name]: to_socket(path) for name, path in access.services.items()}
+        env = self._index_env() | {"no_proxy": NO_PROXY, "NO_PROXY": NO_PROXY}
+        if access.hosts is None:
+            return Network(env, doors)
+        listed = [] if access.hosts == "open" else list(access.hosts)
+        policy = Policy([*REGISTRIES, *self._indexes.hosts(), *listed], open=access.hosts == "open")
+        proxy = Proxy(policy, self._upstreams, mission_hosts=listed)
+        doors |= {self._ports[path.name]: to_socket(path) for path in self._relays.values()}
+        doors = {port: to_port("localhost", port) for port in loopback_ports(listed)} | doors
+        env |= dict.fromkeys(
+            ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{PROXY_PORT}"
+        )
+        env["NODE_USE_ENV_PROXY"] = "1"
+        return Network(env, doors | {PROXY_PORT: proxy.handle}, proxy.take_blocked_hosts)
+
+    @cached_property
+    def _has_overlay(self) -> bool:
+        return overlay_works(self._folder)
+
+    @contextmanager
+    def _stage(self, room: Room, folder: Path, throwaway: bool, program: Path | None) -> Iterator[Stage]:
+        if len(room.extra) > MOST_EXTRA:
+            raise Refused(
+                f"At most {MOST_EXTRA:,} files can be added to a checkout singly. Name their folder."
+            )
+        room.home.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            before: list[str] = []
+            if throwaway and self._has_overlay:
+                overlay = stack.enter_context(overlaid(room, folder))
+                before, writable, mounted = overlay.starter, overlay.upper, overlay.merged
+            else:
+                writable = mounted = copied(room, folder) if throwaway else room
+            if not os.path.lexists(room.home / VENV):
+                lay_venv(self._venv, writable.home)
+            stack.enter_context(furnished(writable, _mount_point))
+            (folder / "tmp").mkdir()
+            arguments = self._arguments(mounted, folder / "tmp", program)
+            yield Stage(
+                [*before, self._bwrap, *arguments, *PYTHON, "/limina/init.py"], self.inside(room), TMP
+            )
+
+    def _arguments(self, room: Room, tmp: Path, program: Path | None) -> list[str]:
+        view = self._view.with_program(program) if program else self._view
+        extra = [
+            ("--ro-bind", source.resolve(), CHECKOUT / name) for name, source in sorted(room.extra.items())
+        ]
+        groups: list[Sequence[object]] = [
+            ISOLATION,
+            ("--uid", os.getuid(), "--gid", os.getgid(), "--hostname", USER, "--chdir", "/"),
+            device_arguments(),
+            ("--bind", tmp, TMP, "--symlink", "../tmp", "/var/tmp"),
+            ("--ro-bind", self._folder / "etc", "/etc"),
+            view.arguments(self._folder / "empty"),
+            ("--ro-bind", INIT, "/limina/init.py"),
+            ("--bind", room.home.resolve(), HOME),
+            ("--bind", room.checkout.resolve(), CHECKOUT),
+            *extra,
+            ("--remount-ro", "/"),
+        ]
+        return [str(word) for group in groups for word in group]
+
+
+def _mount_point(source: Path, place: Path) -> None:
+    if source.is_dir():
+        place.mkdir()
+    else:
+        place.touch()
