@@ -1,4 +1,4 @@
-"""A real engine in the real sandbox, between a small MCP server and the scripted model."""
+"""A real engine with the real sandbox, MCP server and model proxy. Only the model is scripted."""
 
 import tempfile
 import time
@@ -7,16 +7,12 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from mcp.server.mcpserver import MCPServer
-from mcp.server.transport_security import TransportSecuritySettings
-from starlette.responses import PlainTextResponse
-
 from limina.action.credentials import Credentials
-from limina.action.engines.protocol import Conversation, Endpoint
+from limina.action.engines.protocol import Conversation
 from limina.action.model_proxy import open_model_proxy
 from limina.action.sandbox.choose import open_sandbox
 from limina.action.sandbox.protocol import Access, Room
-from limina.action.serving import serve
+from limina.action.tools.server import serve_tools
 from limina.core.redaction import Redactor
 from limina.kb.errors import Refused
 from tests.scripted_model import ScriptedModel
@@ -24,7 +20,6 @@ from tests.scripted_model import ScriptedModel
 ENGINES = ["codex", "claude_code"]
 INSTRUCTIONS = "Change one thing at a time."
 PROVIDER_KEY = "canary-of-the-provider"
-TOOLS_TOKEN = "token-for-the-tools"
 
 
 def eventually(condition, seconds=30):
@@ -50,7 +45,7 @@ class Meter:
 
 
 class Bench:
-    """The MCP tool `measure` does whatever the test puts in `measure`."""
+    """The tool `experiment` does whatever the test puts in `measure`."""
 
     def __init__(self, name, stack):
         self.name = name
@@ -60,11 +55,10 @@ class Bench:
         self.measure = lambda: "measured"
         self._threads = ThreadPoolExecutor()
         stack.callback(self._threads.shutdown, wait=False)
-        self.tools = Endpoint(self.folder / "tools.sock", TOOLS_TOKEN)
-        stack.enter_context(serve(self._tool_server(), self.tools.socket))
+        self.tools = stack.enter_context(serve_tools(self._call, self.folder / "tools.sock"))
         self.meter = Meter()
         self.proxy = stack.enter_context(self.open_proxy(self.model.url)).endpoint
-        self.sandbox = stack.enter_context(open_sandbox(self.folder / "sandbox", allow_unconfined=True))
+        self.sandbox = stack.enter_context(open_sandbox(self.folder / "sandbox", allow_unconfined=False))
         self.room = self.new_room()
 
     def open_proxy(self, url):
@@ -94,26 +88,8 @@ class Bench:
         self.model.play(script, **then)
         return self._threads.submit(engine.turn, prompt, self.activities.append)
 
-    def _tool_server(self):
-        server = MCPServer("limina")
-
-        @server.tool(structured_output=False)
-        def hypothesize(title: str) -> dict[str, str]:
-            return {"id": "H001", "title": title}
-
-        @server.tool(structured_output=False)
-        def measure() -> str:
-            return self.measure()
-
-        security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-        app = server.streamable_http_app(transport_security=security)
-
-        async def guarded(scope, receive, send):
-            known = (b"authorization", f"Bearer {TOOLS_TOKEN}".encode()) in scope.get("headers", ())
-            refusal = PlainTextResponse("Wrong token.", 401)
-            await (app if known or scope["type"] == "lifespan" else refusal)(scope, receive, send)
-
-        return guarded
+    def _call(self, tool, arguments, key):
+        return {"id": "H001", **arguments} if tool == "hypothesize" else {"reason": self.measure()}
 
 
 class Ticker:

@@ -5,6 +5,7 @@ import pytest
 
 from limina.action.engines.protocol import EngineFailure, Transcript, TranscriptRejected
 from limina.action.engines.state_folder import MAX_TRANSCRIPT_BYTES, StateFolder
+from limina.action.sandbox.unconfined import Unconfined
 from tests.engines.bench import INSTRUCTIONS
 from tests.scripted_model import Call, Say
 
@@ -14,7 +15,11 @@ def test_a_conversation_moves_to_a_fresh_home_twice(bench):
         assert engine.transcript() is None
         bench.turn(engine, [Call("hypothesize", title="Stem words"), Say("First answer.")], "First prompt.")
         transcript = engine.transcript()
-    with bench.open(room=bench.new_room(), resume=transcript) as engine:
+    # Without bubblewrap, the engine sees the checkout at another path.
+    with (
+        Unconfined(bench.folder / "unconfined") as unconfined,
+        bench.open(sandbox=unconfined, room=bench.new_room(), resume=transcript) as engine,
+    ):
         bench.turn(engine, [Say("Second answer.")])
         transcript = engine.transcript()
     with bench.open(room=bench.new_room(), resume=transcript) as engine:

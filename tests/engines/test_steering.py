@@ -50,20 +50,20 @@ def test_a_measurement_that_returns_early_for_guidance_keeps_its_result(bench, e
         return "E001 is still measuring"
 
     bench.measure = measure
-    turn = bench.start_turn(engine, [Call("measure")], then=until_guided(Stall(600)))
+    turn = bench.start_turn(engine, [Call("experiment")], then=until_guided(Stall(600)))
     assert measuring.wait(30)
 
     guidance_arrived.set()
     assert engine.steer(GUIDANCE)
 
     assert turn.result(20) == "Understood."
-    assert bench.model.requests[-1].result.startswith("E001 is still measuring")
+    assert bench.model.requests[-1].result_json == {"reason": "E001 is still measuring"}
 
 
 def test_guidance_overtakes_a_tool_that_does_not_return(bench, engine):
     measuring, over = threading.Event(), threading.Event()
     bench.measure = lambda: measuring.set() or str(over.wait(60))
-    turn = bench.start_turn(engine, until_guided(Call("measure")))
+    turn = bench.start_turn(engine, until_guided(Call("experiment")))
     assert measuring.wait(30)
 
     assert engine.steer(GUIDANCE)
@@ -118,7 +118,8 @@ def test_the_agents_processes_stand_still_while_a_tool_measures(bench, engine):
             return f"ticking: {ticker.is_ticking()}"
 
     bench.measure = measure
-    answer = bench.turn(engine, [in_background, Call("measure"), lambda request: Say(request.result)])
+    script = [in_background, Call("experiment"), lambda request: Say(request.result_json["reason"])]
+    answer = bench.turn(engine, script)
 
-    assert answer.startswith("ticking: False")
+    assert answer == "ticking: False"
     eventually(ticker.is_ticking)

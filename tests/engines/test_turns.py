@@ -50,6 +50,16 @@ def test_the_shell_has_the_missions_variables_and_none_of_the_supervisors(bench,
     assert request.body["model"] == "my-own-model"
 
 
+def test_the_engine_calls_no_host_by_itself_and_the_agents_blocked_ones_are_named(bench):
+    with bench.open(access=Access(hosts=[])) as engine:
+        bench.turn(engine, [Shell("true"), Say("Done.")])
+        assert engine.take_blocked_hosts() == ()
+
+        bench.turn(engine, [Shell(f"curl -s --noproxy '' {bench.model.url}"), Say("Done.")])
+        [host] = engine.take_blocked_hosts()
+        assert host.endswith(bench.model.url.rpartition(":")[2])
+
+
 REPOSITORY_CONFIG = {
     "CLAUDE.md": "canary",
     "AGENTS.md": "canary",

@@ -33,7 +33,7 @@ class _Loop:
     guidance_waited: float = 0.0
 
     def is_hung(self) -> bool:
-        if self.stopping:
+        if self.stopping and self.started:
             return self.silent > STOP_SECONDS
         return self.silent > SILENCE_SECONDS and not self.calls
 
@@ -133,10 +133,12 @@ class ModelEngine:
         failure, before = None, time.monotonic()
         while loop := self._loop:
             try:
-                self._apply(self._events.get(timeout=_TICK_SECONDS), loop, report)
-                loop.silent = 0
+                event = self._events.get(timeout=_TICK_SECONDS)
             except Empty:
                 pass
+            else:
+                self._apply(event, loop, report)
+                loop.silent = 0
             now = time.monotonic()
             if self._loop:
                 self._decide(loop, 0 if self._suspensions else now - before)
