@@ -85,7 +85,7 @@ def events(*values, cut=False):
 
 
 @contextmanager
-def provider(answer):
+def provider(answer, tls=None):
     """`answer` is a Reply, or a function from a request to one."""
     requests = []
 
@@ -117,8 +117,11 @@ def provider(answer):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield SimpleNamespace(url=f"http://127.0.0.1:{server.server_port}", requests=requests)
+            scheme = "https" if tls else "http"
+            yield SimpleNamespace(url=f"{scheme}://127.0.0.1:{server.server_port}", requests=requests)
         finally:
             server.shutdown()

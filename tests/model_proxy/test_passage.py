@@ -124,6 +124,7 @@ LINK = "http://files.invalid/a.png"
         (MESSAGES, {"tools": [{"type": "web_fetch_20250910"}]}, "`web_fetch_20250910`"),
         (MESSAGES, {"messages": said({"type": "image", "source": {"type": "url", "url": LINK}})}, "URL"),
         (CHAT, {"messages": said({"type": "image_url", "image_url": {"url": LINK}})}, "URL"),
+        ("/openai/v1/alpha/search", {"model": "gpt-5", "commands": {"open": [{"ref_id": LINK}]}}, "curl"),
         (CHAT, {"model": None}, "`model`"),
         (CHAT, {"n": -1}, "`n`"),
         (CHAT, {"max_tokens": "9"}, "`max_tokens`"),

@@ -73,6 +73,12 @@ def test_a_search_that_openai_streams_is_charged_once():
     assert used.usd == pytest.approx(0.00125 + 0.01)
 
 
+def test_each_command_of_codexs_own_search_is_charged():
+    commands = {"search_query": [{"q": "bm25"}, {"q": "stemming"}], "open": [{"ref_id": "turn0search1"}]}
+    used = charged("/openai/v1/alpha/search", Reply({"output": "Found."}), model="gpt-5", commands=commands)
+    assert (used.usd, used.tokens) == (pytest.approx(0.03), 0)
+
+
 @pytest.mark.parametrize(
     ("model", "reported", "price", "usd", "source"),
     [

@@ -81,8 +81,9 @@ class Credentials:
             credential = self.for_provider(PROVIDERS[engine])
         except Refused as problem:
             return str(problem)
-        name = credential.variable if isinstance(credential, Key) else "the ChatGPT login"
-        return f"{name}, sent to {urlsplit(credential.url).netloc}"
+        if isinstance(credential, CodexLogin):
+            return "the ChatGPT login"
+        return f"{credential.variable}, sent to {urlsplit(credential.url).netloc}"
 
     @property
     def secret_values(self) -> tuple[str, ...]:

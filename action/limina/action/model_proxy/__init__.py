@@ -1,6 +1,6 @@
 """The one way from confined code to a model. It holds the provider's credential and counts the spend."""
 
 from limina.action.model_proxy.ledger import Meter
-from limina.action.model_proxy.server import BUDGET_PREFIX, ModelProxy, open_model_proxy
+from limina.action.model_proxy.server import ModelProxy, open_model_proxy
 
-__all__ = ["BUDGET_PREFIX", "Meter", "ModelProxy", "open_model_proxy"]
+__all__ = ["Meter", "ModelProxy", "open_model_proxy"]

@@ -12,7 +12,10 @@ LARGEST_REQUEST = 32 * 2**20  # Anthropic's own limit
 LONGEST_OUTPUT = 128_000  # for a request that sets no limit
 
 _MODELS = r"GET /models(/\w[\w.:-]*)?"
-_METERED = {ANTHROPIC: "POST /messages", OPENAI: "POST /(responses(/compact)?|chat/completions|embeddings)"}
+_METERED = {
+    ANTHROPIC: "POST /messages",
+    OPENAI: "POST /(responses(/compact)?|chat/completions|embeddings|alpha/search)",
+}
 _FREE = {
     ANTHROPIC: f"POST /messages/count_tokens|{_MODELS}",
     OPENAI: f"POST /responses/input_tokens|{_MODELS}",
@@ -45,7 +48,10 @@ class Route:
 
 @dataclass(frozen=True)
 class Call:
-    """`body` is what was checked, written out again, so that the provider cannot read it differently."""
+    """`body` is what was checked, written out again, so that the provider cannot read it differently.
+
+    `searches` says that the model may search the web; `lookups` counts searches that the caller orders.
+    """
 
     route: Route
     body: bytes = b""
@@ -55,6 +61,7 @@ class Call:
     output_limit: int = 0
     choices: int = 1
     searches: bool = False
+    lookups: int = 0
     continues: bool = False
     tier: str | None = None
     hide_usage: bool = False
@@ -69,7 +76,7 @@ def find_route(method: str, path: str) -> Route:
     raise Rejected(
         404,
         f"Limina's model proxy does not pass {method} {path[:200]}. It passes messages, responses, "
-        "chat completions, embeddings, token counts and the list of models.",
+        "chat completions, embeddings, web search, token counts and the list of models.",
         "not_found_error",
     )
 
@@ -94,6 +101,8 @@ def _call(route: Route, body: Any, size: int) -> Call:
             f"Limina's model proxy does not pass {feature}: it could not count the cost, "
             "or the provider would reach past the sandbox.",
         )
+    if route.path == "/alpha/search":
+        return Call(route, _written(body), model=model, lookups=_lookups(body))
     if not isinstance(stream := body.get("stream") or False, bool):
         raise Rejected(400, "`stream` must be true or false.")
     hide_usage = False
@@ -105,7 +114,7 @@ def _call(route: Route, body: Any, size: int) -> Call:
     choices = _count(body, "n") or 1
     return Call(
         route,
-        json.dumps(body, separators=(",", ":"), allow_nan=False).encode(),
+        _written(body),
         size,
         model,
         stream,
@@ -116,6 +125,18 @@ def _call(route: Route, body: Any, size: int) -> Call:
         tier=str(body.get("speed") or body.get("service_tier") or "") or None,
         hide_usage=hide_usage,
     )
+
+
+def _written(body: dict[str, Any]) -> bytes:
+    return json.dumps(body, separators=(",", ":"), allow_nan=False).encode()
+
+
+def _lookups(body: dict[str, Any]) -> int:
+    """Codex's own web search is a request apart, whose reply tells no usage: each command is one search."""
+    commands = list(_objects(body.get("commands")))[1:]
+    if not all(re.fullmatch(r"\w*", str(command.get("ref_id", ""))) for command in commands):
+        raise Rejected(400, "Web search opens only its own results. Fetch any other URL with curl.")
+    return max(1, len(commands))
 
 
 def _forbidden(body: dict[str, Any], parts: list[dict[str, Any]], tools: list[str]) -> Iterator[str]:

@@ -39,7 +39,7 @@ def ceiling(call: Call) -> Counts:
         written=prompt,
         written_1h=prompt if b'"ttl":"1h"' in call.body else 0,
         output=call.output_limit,
-        searches=call.searches * CEILING_SEARCHES,
+        searches=call.lookups or call.searches * CEILING_SEARCHES,
     )
 
 
@@ -80,7 +80,9 @@ class Tally:
         counts = _reported(self._usage)
         if "server_tool_use" not in self._usage:
             always_searches = self.call.searches and self.call.route.path == "/chat/completions"
-            counts = replace(counts, searches=len(self._searches) or int(always_searches))
+            counts = replace(
+                counts, searches=self.call.lookups or len(self._searches) or int(always_searches)
+            )
         if not (has_prompt := counts.input + counts.cached + counts.written):
             counts = replace(counts, input=_prompt_tokens(self.call, BYTES_PER_TOKEN))
         if self._final and (has_prompt or counts.output):

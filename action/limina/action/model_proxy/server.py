@@ -27,7 +27,6 @@ from limina.core.redaction import Redactor
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.settings import Price
 
-BUDGET_PREFIX = "limina-budget: "
 REQUESTS_AT_ONCE = 64
 
 
@@ -114,7 +113,7 @@ class _Handler:
         call = await in_thread(self._threads, read_call, route, await _content(request))
         upstream = Upstream(self._client, credential, self._redactor)
         await upstream.sign(call)
-        tariff = Tariff(route.provider.name, credential.url, self._price)
+        tariff = Tariff(route.provider.name, upstream.url, self._price)
         charge = await in_thread(self._threads, self._admit, call, tariff) if route.metered else None
 
         async def settle() -> None:
@@ -143,7 +142,7 @@ class _Handler:
         try:
             return self._ledger.admit(call, tariff)
         except Refused as refusal:
-            raise Rejected(402, f"{BUDGET_PREFIX}{refusal}", "billing_error") from None
+            raise Rejected(402, f"limina-budget: {refusal}", "billing_error") from None
 
     def _error(self, path: str, problem: Rejected) -> JSONResponse:
         error = {"type": problem.kind, "message": self._redactor.text(str(problem))}

@@ -16,7 +16,8 @@ OAUTH_BETA = "oauth-2025-04-20"
 # Lists of what passes, since a header that we do not know could choose another account or host.
 _REQUEST_HEADERS = (
     r"accept|user-agent|anthropic-(version|beta|dangerous-direct-browser-access)|openai-beta|originator|x-app"
-    r"|(session|thread)[-_]id|x-client-request-id|x-(stainless|claude-code|codex|openai)-.+"
+    r"|(session|thread)[-_]id|x-client-request-id|x-(stainless|claude-code|codex)-.+"
+    r"|x-openai-(internal-codex-.+|subagent)"
 )
 _REPLY_HEADERS = (
     r"content-type|retry-after(-ms)?|x-should-retry|(x-)?request-id|openai-model|x-reasoning-included"
@@ -38,26 +39,25 @@ class Upstream:
 
     def __init__(self, client: httpx.AsyncClient, credential: Key | CodexLogin, redactor: Redactor) -> None:
         self._client, self._credential, self._redactor = client, credential, redactor
-        self._secret = ""
+        self.url = self._secret = ""
         self._identity: dict[str, str] = {}
 
     async def sign(self, call: Call) -> None:
         """Get the credential ready. A login may have to be refreshed first."""
         credential = self._credential
         if isinstance(credential, Key):
-            self._secret = credential.value
+            self.url, self._secret = credential.url, credential.value
             as_key = call.route.provider is ANTHROPIC and not credential.is_claude_login
             self._identity = {"x-api-key": self._secret} if as_key else _bearer(self._secret)
             return
         try:
-            session = await asyncio.to_thread(credential.fresh_session, self._secret or None)
+            session, route = await asyncio.to_thread(credential.ready, self._secret or None)
         except Refused as refusal:
             raise Rejected(401, str(refusal), "authentication_error") from None
         for secret in session.secrets:
             self._redactor.add(secret)
-        self._secret = session.access_token
-        account = {"chatgpt-account-id": session.account_id} if session.account_id else {}
-        self._identity = _bearer(self._secret) | account
+        self.url, self._secret = route.url, session.access_token
+        self._identity = _bearer(self._secret) | session.headers | route.headers
 
     async def send(self, call: Call, headers: Mapping[str, str], query: Mapping[str, str]) -> httpx.Response:
         reply = await self._client.send(self._request(call, headers, query), stream=True)
@@ -89,7 +89,7 @@ class Upstream:
             headers["anthropic-beta"] = ",".join(dict.fromkeys(betas))
         return self._client.build_request(
             call.route.method,
-            self._credential.url + call.route.path,
+            self.url + call.route.path,
             params={name: query[name] for name in _PARAMETERS if name in query},
             headers=headers | {"content-type": "application/json"} | self._identity,
             content=call.body,
