@@ -15,6 +15,7 @@ from limina.kb.verdict import decide
 TIMING_MIN_GAIN = Amount(2, percent=True)
 RECENT_VALUES = 20
 MOST_PROBE_RUNS = 2000
+MOST_REVISIONS = 10  # Each is a checkout on disk.
 
 
 def evaluator_of(settings: Settings) -> Evaluator:
@@ -84,8 +85,8 @@ def _resubmitted(earlier: Measurement, plan: Plan) -> Measurement:
 
 
 def plan_probe(settings: Settings, trees: Trees, probe: Probe) -> Measurement:
-    if not probe.at or not probe.command.strip():
-        raise BadInput("An investigation needs a `command`, and at least one revision to run it `at`.")
+    if not probe.command.strip() or not 1 <= len(probe.at) <= MOST_REVISIONS:
+        raise BadInput(f"An investigation needs a `command`, and 1 to {MOST_REVISIONS} revisions in `at`.")
     if (runs := probe.repeat * len(probe.at)) > MOST_PROBE_RUNS:
         raise BadInput(
             f"That is {runs} runs, and one experiment makes at most {MOST_PROBE_RUNS}. Lower `repeat`."

@@ -89,10 +89,12 @@ class Evaluation:
             timed = scored = commands.run(measure, self._with_hidden(arm.room), role)
         else:
             raise Failed("The mission has neither a `run` nor a `measure` command.")
-        reading = read_metrics(scored.stdout, scored.stderr)
+        if scored.truncated and self._printed_names:
+            raise Failed("There is too much output to be sure of the metrics. Send the logs to a file.")
+        reading = read_metrics("") if scored.truncated else read_metrics(scored.stdout, scored.stderr)
         private = any(step.private for step in (run, measure) if step)
         metrics = {} if private else printed_metrics(reading, commands.redactor)
-        metrics |= {name: self._read(name, reading, scored, private) for name in self._printed_names}
+        metrics |= {name: self._read(name, reading, private) for name in self._printed_names}
         return Result(seed, metrics | own_metrics(timed), reading=reading, timed=timed)
 
     @property
@@ -127,11 +129,7 @@ class Evaluation:
             )
         return outputs
 
-    def _read(self, name: str, reading: Reading, outcome: Outcome, private: bool) -> Metric:
-        if outcome.truncated:
-            raise Failed(
-                f"There is too much output to be sure of `{name}`. Print less, or send logs to a file."
-            )
+    def _read(self, name: str, reading: Reading, private: bool) -> Metric:
         try:
             metric = reading.get(name)
         except MetricError as error:
