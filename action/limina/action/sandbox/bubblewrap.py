@@ -6,6 +6,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from urllib.request import getproxies_environment
@@ -13,7 +14,7 @@ from urllib.request import getproxies_environment
 from limina.action.sandbox.base import BaseSandbox, Network, Stage
 from limina.action.sandbox.channel import INIT, PYTHON
 from limina.action.sandbox.etc import USER, build_etc
-from limina.action.sandbox.files import copied, furnished
+from limina.action.sandbox.files import copied, copy, furnished
 from limina.action.sandbox.gateway import to_port, to_socket
 from limina.action.sandbox.overlay import overlaid, overlay_works
 from limina.action.sandbox.policy import NO_PROXY, Policy, loopback_ports
@@ -22,11 +23,10 @@ from limina.action.sandbox.proxy import Proxy
 from limina.action.sandbox.python import VENV, lay_venv
 from limina.action.sandbox.registries import REGISTRIES
 from limina.action.sandbox.view import device_arguments, host_view
-from limina.kb.errors import Refused
 
 CHECKOUT, HOME, TMP = Path("/limina/work"), Path("/limina/home"), Path("/tmp")
 PROXY_PORT = 61000  # Above the ports that Linux hands out by itself. Services follow it.
-MOST_EXTRA = 1000
+MOST_MOUNTS = 200  # Each mount makes the next one slower.
 ISOLATION = """
     --unshare-user --unshare-pid --unshare-net --unshare-ipc --unshare-uts --unshare-cgroup-try
     --new-session --cap-drop ALL --as-pid-1 --proc /proc --dev /dev --ro-bind-try /sys /sys
@@ -75,10 +75,6 @@ class Bubblewrap(BaseSandbox):
 
     @contextmanager
     def _stage(self, room: Room, folder: Path, throwaway: bool, program: Path | None) -> Iterator[Stage]:
-        if len(room.extra) > MOST_EXTRA:
-            raise Refused(
-                f"At most {MOST_EXTRA:,} files can be added to a checkout singly. Name their folder."
-            )
         room.home.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             before: list[str] = []
@@ -89,7 +85,11 @@ class Bubblewrap(BaseSandbox):
                 writable = mounted = copied(room, folder) if throwaway else room
             if not os.path.lexists(room.home / VENV):
                 lay_venv(self._venv, writable.home)
-            stack.enter_context(furnished(writable, _mount_point))
+            if len(room.extra) > MOST_MOUNTS:
+                stack.enter_context(furnished(writable, copy))
+                mounted = replace(mounted, extra={})
+            else:
+                stack.enter_context(furnished(writable, _mount_point))
             (folder / "tmp").mkdir()
             arguments = self._arguments(mounted, folder / "tmp", program)
             yield Stage(
@@ -105,7 +105,7 @@ class Bubblewrap(BaseSandbox):
             ISOLATION,
             ("--uid", os.getuid(), "--gid", os.getgid(), "--hostname", USER, "--chdir", "/"),
             device_arguments(),
-            ("--bind", tmp, TMP, "--symlink", "../tmp", "/var/tmp"),
+            ("--bind", tmp, TMP, "--bind", tmp, "/var/tmp"),
             ("--ro-bind", self._folder / "etc", "/etc"),
             view.arguments(self._folder / "empty"),
             ("--ro-bind", INIT, "/limina/init.py"),

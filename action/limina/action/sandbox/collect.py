@@ -70,6 +70,6 @@ def _files(
 def _copy(folder: int, name: str, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     target.unlink(missing_ok=True)
-    with open(os.open(name, NO_LINK, dir_fd=folder), "rb") as source, target.open("xb") as copy:
+    with os.fdopen(os.open(name, NO_LINK, dir_fd=folder), "rb") as source, target.open("xb") as copy:
         shutil.copyfileobj(source, copy)
         target.chmod(0o755 if os.fstat(source.fileno()).st_mode & 0o100 else 0o644)

@@ -23,15 +23,15 @@ def is_public(mode: int) -> bool:
 
 
 def build_etc(folder: Path, also: Iterable[Path], home: Path) -> None:
-    for path in {*(path for pattern in SETTINGS for path in ETC.glob(pattern)), *also}:
+    for path in sorted({*(path for pattern in SETTINGS for path in ETC.glob(pattern)), *also}):
         if path != ETC and os.path.lexists(path):
             target = folder / path.relative_to(ETC)
-            target.parent.mkdir(parents=True, exist_ok=True)
             if target.parent.resolve().is_relative_to(folder):
-                _copy_public(str(path), str(target))
+                target.parent.resolve().mkdir(parents=True, exist_ok=True)
+                _copy_public(path, target)
     own = {
-        "passwd": f"{USER}:x:{os.getuid()}:{os.getgid()}::{home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
-        "group": f"{USER}:x:{os.getgid()}:\nnogroup:x:65534:\n",
+        "passwd": f"{USER}:x:{os.getuid()}:{os.getgid()}::{home}:/bin/sh\n",
+        "group": f"{USER}:x:{os.getgid()}:\n",
         "hosts": f"127.0.0.1 localhost {USER}\n::1 ip6-localhost\n",
         "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
         "resolv.conf": "",
@@ -43,16 +43,11 @@ def build_etc(folder: Path, also: Iterable[Path], home: Path) -> None:
         (folder / name).write_text(text)
 
 
-# ruff: noqa: PTH (a thousand links are copied, and pathlib doubles the time)
-def _copy_public(source: str, target: str) -> None:
-    mode = os.lstat(source).st_mode
-    if stat.S_ISDIR(mode) and is_public(mode) and not os.path.islink(target):
-        os.makedirs(target, exist_ok=True)
-        for name in os.listdir(source):
-            _copy_public(f"{source}/{name}", f"{target}/{name}")
-    elif os.path.lexists(target):
-        return
-    elif stat.S_ISLNK(mode):
-        os.symlink(os.readlink(source), target)
-    elif stat.S_ISREG(mode) and is_public(mode):
-        shutil.copyfile(source, target)
+def _copy_public(source: Path, target: Path) -> None:
+    mode = source.lstat().st_mode
+    if stat.S_ISDIR(mode) and is_public(mode) and not target.is_symlink():
+        target.mkdir(exist_ok=True)
+        for path in source.iterdir():
+            _copy_public(path, target / path.name)
+    elif (stat.S_ISLNK(mode) or stat.S_ISREG(mode)) and is_public(mode) and not os.path.lexists(target):
+        shutil.copyfile(source, target, follow_symlinks=False)

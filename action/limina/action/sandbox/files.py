@@ -56,7 +56,7 @@ def furnished(room: Room, put: Callable[[Path, Path], None]) -> Iterator[None]:
     """Call `put(source, place)` for each of `room.extra`, and leave the checkout as it was afterwards."""
     checkout = room.checkout.resolve()
     with ExitStack() as undo:
-        for name, source in room.extra.items():
+        for name, source in sorted(room.extra.items()):
             path = PurePosixPath(name)
             if path.is_absolute() or ".." in path.parts or not path.parts:
                 raise BadInput(f"`{name}` is not a path inside the checkout.")

@@ -19,7 +19,7 @@ from limina.action.sandbox.channel import Channel
 from limina.kb.errors import LiminaError
 
 PTRACE_SEIZE, PTRACE_INTERRUPT = 0x4206, 0x4207
-GENTLE_ROUNDS = 5
+GENTLE_SECONDS = 0.5
 SETTLE_SECONDS = 10
 
 Members = Callable[[], list[psutil.Process]]
@@ -27,49 +27,56 @@ Members = Callable[[], list[psutil.Process]]
 
 @contextmanager
 def frozen(channel: Channel, members: Members) -> Iterator[None]:
-    signalled: set[psutil.Process] = set()
+    hold = _Hold(channel, members)
     try:
         # The kernel lets go of what a thread has seized when that thread ends.
         with ThreadPoolExecutor(max_workers=1) as debugger:
-            debugger.submit(_hold, channel, members, signalled).result()
+            debugger.submit(hold.take).result()
             yield
     finally:
-        if signalled:
-            channel.signal_all(signal.SIGCONT)
-            for process in members():
+        hold.release()
+
+
+class _Hold:
+    def __init__(self, channel: Channel, members: Members) -> None:
+        self._channel, self._members = channel, members
+        self._met: set[int] = set()
+        self._signalling = False
+
+    def take(self) -> None:
+        """Go round until a whole round finds nothing running, nothing new, and no process born meanwhile."""
+        started = time.monotonic()
+        newest = self._channel.signal_all(0)
+        while newest is not None:
+            still = [self._still(process) for process in self._members()]
+            waited = time.monotonic() - started
+            # A process that keeps forking and exiting outruns a search, but not a signal to all.
+            self._signalling |= waited > GENTLE_SECONDS
+            before, newest = newest, self._channel.signal_all(signal.SIGSTOP if self._signalling else 0)
+            if all(still) and newest == before:
+                return
+            if waited > SETTLE_SECONDS:
+                raise LiminaError("The agent's processes would not stop, so nothing can be timed now.")
+
+    def release(self) -> None:
+        if self._signalling:
+            self._channel.signal_all(signal.SIGCONT)
+            for process in self._members():
                 with suppress(psutil.Error):
                     process.resume()
 
-
-def _hold(channel: Channel, members: Members, signalled: set[psutil.Process]) -> None:
-    """Go round until a whole round finds nothing running, nothing new, and no process born meanwhile."""
-    met: set[int] = set()
-    deadline = time.monotonic() + SETTLE_SECONDS
-    newest, rounds = channel.signal_all(0), 0
-    while newest is not None:
-        settled = True
-        for process in members():
-            for thread, state in _threads(process):
-                if thread not in met:
-                    met.add(thread)
-                    settled = False
-                    if state not in "ZX" and not _seize(thread):
-                        signalled.add(process)
-                if state in "RS":
-                    settled = False
-                    if process in signalled:
-                        with suppress(psutil.Error):
-                            process.suspend()
-        rounds += 1
-        # A process that keeps forking and exiting outruns a search, but not a signal to all.
-        hurry = not settled and rounds > GENTLE_ROUNDS
-        if hurry:
-            signalled.update(members())
-        before, newest = newest, channel.signal_all(signal.SIGSTOP if hurry else 0)
-        if settled and newest == before:
-            return
-        if time.monotonic() > deadline:
-            raise LiminaError("The agent's processes would not stop, so nothing can be timed beside them.")
+    def _still(self, process: psutil.Process) -> bool:
+        still = True
+        for thread, state in _threads(process):
+            if thread not in self._met:
+                self._met.add(thread)
+                still = False
+                self._signalling |= state not in "ZX" and not _seize(thread)
+            still &= state not in "RS"
+        if self._signalling and not still:
+            with suppress(psutil.Error):
+                process.suspend()
+        return still
 
 
 def _threads(process: psutil.Process) -> Iterator[tuple[int, str]]:

@@ -24,6 +24,7 @@ OTHERS = """
     UV_DEFAULT_INDEX UV_INDEX UV_INDEX_URL UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_INSECURE_HOST
     COREPACK_NPM_REGISTRY GOPROXY
 """.split()  # noqa: SIM905
+PACKAGES = (".whl", ".whl.metadata", ".tar.gz", ".tgz")
 URL = re.compile(r"https?://[^\s,|]+")
 
 
@@ -40,6 +41,12 @@ class Index:
     def relayed(self) -> bool:
         """Whether the supervisor must fetch from it, because confined code could not."""
         return bool(self.authorization) or self.url.hostname in LOOPBACK_NAMES
+
+    def covers(self, path: str) -> bool:
+        """Whether `path` is the index's or a package's. An API beside them may take the same login."""
+        root = re.sub(r"/\+?simple$", "", unquote(self.url.path).rstrip("/"))
+        plain = not re.search(r"/\.\.(/|$)|[;\\%?#]", path)
+        return plain and (f"{path}/".startswith(f"{root}/") or path.endswith(PACKAGES))
 
 
 class Indexes:
@@ -116,7 +123,13 @@ def _config_home(host: Mapping[str, str]) -> Path:
 
 
 def _pip(host: Mapping[str, str], prefixes: Sequence[str]) -> dict[str, str]:
-    files = ["/etc/xdg/pip", "/etc", Path.home() / ".pip", _config_home(host) / "pip", prefixes[0]]
+    files: list[str | Path] = [
+        "/etc/xdg/pip",
+        "/etc",
+        Path.home() / ".pip",
+        _config_home(host) / "pip",
+        prefixes[0],
+    ]
     parser = configparser.RawConfigParser(strict=False)
     if host.get("PIP_CONFIG_FILE") != os.devnull:
         for text in _texts(*(Path(folder, "pip.conf") for folder in files), host.get("PIP_CONFIG_FILE")):
@@ -133,7 +146,7 @@ def _pip(host: Mapping[str, str], prefixes: Sequence[str]) -> dict[str, str]:
 
 
 def _uv(host: Mapping[str, str]) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for text in _texts("/etc/uv/uv.toml", _config_home(host) / "uv/uv.toml", host.get("UV_CONFIG_FILE")):
         with suppress(tomllib.TOMLDecodeError):
             settings = tomllib.loads(text)

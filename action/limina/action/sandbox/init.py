@@ -4,7 +4,7 @@ It runs as a script, before every measured command, so it imports only what load
 argument is the socket to the supervisor, whose end of the talk is `channel.py`.
 """
 
-# ruff: noqa: PTH (pathlib is slow to import)
+# ruff: noqa: PTH110, PTH123, PTH208, SIM105
 import _signal  # type: ignore[import-not-found]
 import _socket
 import ctypes
@@ -34,6 +34,9 @@ def read(path: str) -> bytes:
 
 def guard_self() -> None:
     if CONFINED:
+        # When memory runs out, the kernel ends what is in here before it ends the supervisor.
+        with open("/proc/self/oom_score_adj", "wb") as adjustment:
+            adjustment.write(b"1000")
         # The command has our user id: this keeps it out of our memory and our socket.
         if ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0):
             sys.exit("The sandbox could not protect its first process.")
@@ -57,7 +60,7 @@ def hand_over(channel: _socket.socket, checkout: str, ports: list[int]) -> None:
 
 
 def start(argv: list[str], env: dict[str, str], checkout: str) -> int:
-    # A spawned child would count all of our memory as its own peak. A forked one counts less than a shell's.
+    # A spawned child would count all of our memory as its own peak. A forked one counts about 6 MB.
     if child := os.fork():
         return child
     try:
@@ -65,8 +68,6 @@ def start(argv: list[str], env: dict[str, str], checkout: str) -> int:
         os.chdir(checkout)
         for ignored in (_signal.SIGPIPE, _signal.SIGXFSZ):
             _signal.signal(ignored, _signal.SIG_DFL)
-        if CONFINED:
-            os.write(os.open("/proc/self/oom_score_adj", os.O_WRONLY), b"1000")
         os.execve(argv[0], argv, env)
     except (OSError, ValueError) as error:
         os.write(2, f"limina: cannot start {argv[0]}: {error}\n".encode())
@@ -75,7 +76,7 @@ def start(argv: list[str], env: dict[str, str], checkout: str) -> int:
 
 
 def kill(target: int, signal: int) -> None:
-    try:  # noqa: SIM105 (contextlib is slow to import)
+    try:
         os.kill(target, signal)
     except OSError:
         pass
@@ -128,10 +129,10 @@ def attend(command: Command, channel: _socket.socket, wakeups: int) -> bool:
     """Wait until the command ends or the supervisor hangs up. Say whether it had too many processes."""
     watched = time.monotonic()
     while command.reap() and command.exit_code is None:
-        ready = select.select([channel, wakeups], [], [], WATCH_SECONDS)[0]
+        ready = select.select([channel.fileno(), wakeups], [], [], WATCH_SECONDS)[0]
         if wakeups in ready and set(os.read(wakeups, 4096)) != {_signal.SIGCHLD}:
             break
-        if channel in ready:
+        if channel.fileno() in ready:
             if not (order := channel.recv(1)):
                 break
             command.signal_all(order[0])

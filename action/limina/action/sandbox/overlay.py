@@ -26,7 +26,7 @@ exec "$@"
 
 
 class Overlay:
-    """What is put in `upper` beforehand, and all that a command writes, covers the room and never enters it."""
+    """What is put in `upper`, beforehand or by a command, covers the room and never enters it."""
 
     def __init__(self, folder: Path, room: Room) -> None:
         self.upper = Room(folder / "upper/checkout", folder / "upper/home", room.extra)

@@ -33,6 +33,14 @@ print(json.dumps({
 }))
 """
 
+# Some editable installs are an import hook, which would lose to the host's copy of the same package.
+_HOST_PACKAGES = """
+import site, sys
+sys.meta_path.sort(key=lambda finder: getattr(finder, "__name__", "") == "PathFinder")
+for folder in {!r}:
+    site.addsitedir(folder)
+"""
+
 
 @dataclass(frozen=True)
 class HostPython:
@@ -65,9 +73,9 @@ def build_venv(python: HostPython, folder: Path) -> None:
     (folder / "pyvenv.cfg").write_text(
         f"home = {base.parent}\ninclude-system-site-packages = false\nversion = {python.version}\n"
     )
-    lines = [f"import site; site.addsitedir({path!r})" for path in python.packages]
+    (packages / "_limina_host.py").write_text(_HOST_PACKAGES.format([*python.packages, *python.pip_wheels]))
     # The name sorts last, so that the mission's own editable installs come before the host's packages.
-    (packages / "~host.pth").write_text("\n".join([*lines, *python.pip_wheels, ""]))
+    (packages / "~host.pth").write_text("import _limina_host\n")
 
     # Run by the host's Python, its `pytest` would not see what the mission has installed.
     programs = {script.name: shlex.quote(str(script)) for script in _scripts(python)}

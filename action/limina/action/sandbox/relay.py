@@ -22,6 +22,8 @@ def relay(index: Index, certificates: list[str]) -> Router:
     remote = index.url.hostname not in LOOPBACK_NAMES
 
     async def fetch(request: Request) -> Response:
+        if not index.covers(request.scope["path"]):
+            return PlainTextResponse("Limina relays only the package index on this server.\n", 403)
         headers = {
             name: request.headers[name] for name in ("accept", "user-agent") if name in request.headers
         }

@@ -30,21 +30,12 @@ MARKS = (
 )
 
 
-def needed_by_folders(folders: Iterable[Path]) -> Iterator[Path]:
-    """The installations that PATH's folders are part of, and those that links in them lead to."""
+def linked_programs(folders: Iterable[Path]) -> Iterator[Path]:
+    """The programs in these folders that are links to somewhere else."""
     for folder in folders:
-        yield from installation(folder)
-        yield from installation(folder.resolve())
         if os.access(folder, os.R_OK) and folder.is_dir():
-            for entry in os.scandir(folder):
-                if entry.is_symlink() and os.path.isfile(entry):  # noqa: PTH113 (no error without permission)
-                    yield from needed_by_program(Path(entry))
-
-
-def needed_by_program(program: Path) -> Iterator[Path]:
-    real = program.resolve()
-    yield program
-    yield from installation(real.parent)
+            links = (entry for entry in folder.iterdir() if entry.is_symlink())
+            yield from (link for link in links if os.access(link, os.X_OK) and link.is_file())
 
 
 def installation(folder: Path) -> Iterator[Path]:

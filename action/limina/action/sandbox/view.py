@@ -41,22 +41,18 @@ class View:
             elif self._may_show(path) and not self._visible(path):
                 self._shown.append(path)
         self.in_etc += [link for link in self._links if link.is_relative_to(ETC)]
-        self._secrets = [
-            path
-            for folder in set(wanted)
-            if self._visible(folder) and folder.is_dir()
-            for path in _secrets(folder)
-        ]
+        folders = {folder for path in wanted for folder in (path, path.parent) if self._visible(folder)}
+        self._secrets = [path for folder in folders if folder.is_dir() for path in _secrets(folder)]
 
     def with_program(self, program: Path) -> "View":
         installed, loose, conceal = self._given
         # The files beside it come too, unless it only happens to lie in a folder of other things.
         folder = program.resolve().parent
         beside = [] if any(path.is_relative_to(folder) for path in self._conceal) else [folder]
-        return View([*installed, *toolchains.needed_by_program(program)], [*loose, *beside], conceal)
+        return View([*installed, program, *toolchains.installation(folder)], [*loose, *beside], conceal)
 
     def arguments(self, empty_file: Path) -> list[str]:
-        steps = {path: ["--ro-bind", str(path)] for path in self._shown}
+        steps = {path: ["--ro-bind-try", str(path)] for path in self._shown}
         masks = [path for path in (*self._conceal, self._home, *self._secrets) if os.access(path, os.F_OK)]
         masks = [path for path in masks if self._visible(path.parent)]
         steps |= {path: ["--tmpfs"] if path.is_dir() else ["--ro-bind", str(empty_file)] for path in masks}
@@ -95,12 +91,14 @@ def host_view(
     search_path = [Path(entry) for entry in absolute_entries(env["PATH"])]
     locations = [Path(entry) for name in LOCATIONS for entry in absolute_entries(env.get(name, ""))]
     own_folders = [folder for folder in search_path if str(folder.resolve()) not in ("/usr/bin", "/usr/sbin")]
+    linked = list(toolchains.linked_programs(own_folders))
+    homes = [*own_folders, *map(Path.resolve, own_folders), *(link.resolve().parent for link in linked)]
     prefixes = [Path(prefix) for prefix in (*python.prefixes, sys.base_prefix)]
     installed = [
         *SYSTEM,
         Path("/usr/local"),
         TOOL_CACHE,
-        *toolchains.needed_by_folders(own_folders),
+        *(part for folder in dict.fromkeys(homes) for part in toolchains.installation(folder)),
         *(part for prefix in prefixes for part in _python_parts(prefix)),
         *map(
             Path, (python.executable, os.path.realpath(sys.executable), *python.packages, *python.pip_wheels)
@@ -108,7 +106,7 @@ def host_view(
     ]
     # Limina's own examples come with their hidden answers.
     examples = [Path(folder, "limina/examples") for folder in (*python.packages, *sys.path) if folder]
-    loose = [*search_path, *locations, *named, Path(python.scripts[-1])]
+    loose = [*search_path, *linked, *locations, *named, Path(python.scripts[-1])]
     return View(installed, loose, [*conceal, *filter(os.path.isdir, examples)])
 
 
