@@ -9,10 +9,7 @@ import pytimeparse2
 from pydantic import BeforeValidator, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0, "sec": 1.0, "min": 60.0}
-SIZE_UNITS = {"B": 1, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30}
-# Times are compared in seconds and sizes in megabytes, whatever unit was written.
-UNITS = TIME_UNITS | {unit: size / 1e6 for unit, size in SIZE_UNITS.items()}
+from limina.kb.units import convert, known_unit
 
 _AMOUNT = re.compile(r"([+-]?)\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%|[^\W\d]+)?")
 _GOAL = re.compile(r"(max|min)(?:imi[sz]e)?\s+(\S+)", re.IGNORECASE)
@@ -45,7 +42,9 @@ class Goal(Phrase):
     @classmethod
     def parse(cls, text: str) -> Self:
         if not (match := _GOAL.fullmatch(text)):
-            raise ValueError("write a direction and one metric, such as `maximize ndcg` or `minimize seconds`")
+            raise ValueError(
+                "write a direction and one metric, such as `maximize ndcg` or `minimize seconds`"
+            )
         return cls(match[2], match[1].lower() == "max")
 
     def __str__(self) -> str:
@@ -65,11 +64,18 @@ class Amount(Phrase):
     signed: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str, metric: str = "") -> Self:
+        """A unit is converted to the metric's own: `20 ms` is 20 of `p95_ms`, and 0.02 of `seconds`."""
         match = _AMOUNT.fullmatch(text.replace("−", "-"))
-        if not match or match[3] not in (None, "%", *UNITS) or not math.isfinite(float(match[2])):
+        if (
+            not match
+            or not (match[3] in (None, "%") or known_unit(match[3]))
+            or not math.isfinite(float(match[2]))
+        ):
             raise ValueError("write a number with a decimal point or a percentage, such as `0.9` or `+10%`")
-        value = float(match[1] + match[2]) * UNITS.get(match[3], 1)
+        value = convert(
+            float(match[1] + match[2]), known_unit(match[3] or ""), re.findall(r"[^\W_]+", metric.lower())
+        )
         return cls(value, percent=match[3] == "%", signed=bool(match[1]))
 
     def __str__(self) -> str:
@@ -92,7 +98,7 @@ class Guard(Phrase):
     def parse(cls, text: str) -> Self:
         if not (match := _GUARD.fullmatch(text)):
             raise ValueError("write a metric, `<=` or `>=`, and a bound, such as `p95_ms <= +5%`")
-        bound = Amount.parse(match[3])
+        bound = Amount.parse(match[3], match[1])
         if bound.percent and not bound.signed:
             raise ValueError(
                 f"`{bound}` is ambiguous: write `+{bound}` or `-{bound}` for a change from the baseline, "

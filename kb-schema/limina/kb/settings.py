@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -151,6 +152,12 @@ class Settings(Strict):
     timeout: Seconds = 600
     budget: Budget = Budget()
     price: Price | None = None
+
+    @field_validator("target", "min_gain", mode="before")
+    @classmethod
+    def _in_the_goals_unit(cls, value: object, info: ValidationInfo) -> object:
+        goal = info.data.get("goal")
+        return Amount.parse(value.strip(), goal.metric) if goal and isinstance(value, str) else value
 
     @field_validator("network", mode="before")
     @classmethod

@@ -5,7 +5,8 @@ from collections.abc import Generator, Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from limina.action.referee.metrics.values import Value, known_unit, read_value
+from limina.action.referee.metrics.values import Value, read_value
+from limina.kb.units import known_unit
 
 MAX_DEPTH = 16
 _NAME_CHARS = 100

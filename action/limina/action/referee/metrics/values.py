@@ -4,36 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
-from limina.kb.quantities import SIZE_UNITS, TIME_UNITS, UNITS
+from limina.kb.units import TIMES, convert, known_unit
 
-_SPELLINGS = {
-    "ns": "nsec nanosecond",
-    "us": "usec microsecond",
-    "ms": "msec millisecond",
-    "s": "sec second",
-    "min": "min minute",
-    "B": "byte",
-}
-_WORDS = {
-    word + end: unit for unit, words in _SPELLINGS.items() for word in words.split() for end in ("", "s")
-}
-_TIMES = (
-    TIME_UNITS
-    | {word: UNITS[unit] for word, unit in _WORDS.items() if unit in TIME_UNITS}
-    | {"ps": 1e-12}
-    | dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0)
-)
-_SIZES = (
-    {unit.lower(): UNITS[unit] for unit in SIZE_UNITS}
-    | {word: UNITS[unit] for word, unit in _WORDS.items() if unit in SIZE_UNITS}
-    | {"tb": 1e6, "tib": 2**40 / 1e6}
-)
-_COUNTS = {
-    prefix + unit: scale
-    for unit in ("ops", "elem", "flops", "bps", "bit", "hz")
-    for prefix, scale in {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}.items()
-}
-_TABLES = {unit: table for table in (_TIMES, _SIZES, _COUNTS) for unit in table}
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "thousand": 1e3, "million": 1e6, "billion": 1e9}
 
 _WRAPPER = r"(?:\w{1,8}\.)?(?:u?int\d{0,2}|float\d{0,3}|tensor|array|decimal)\("
@@ -71,27 +43,16 @@ class Value(NamedTuple):
     problem: str | None = None
 
     def in_unit_of(self, words: list[str]) -> float:
-        """In seconds or megabytes, unless a word of the name is a unit of the same kind: `p95_ms`."""
-        if not self.unit:
-            return self.number
-        table = _TABLES[self.unit]
-        named = next((table[word] for word in words if word in table and word not in ("min", "b", "h")), 1)
-        return float(f"{self.number * table[self.unit] / named:.15g}")
+        return convert(self.number, self.unit, words)
 
     @property
     def is_time(self) -> bool:
-        return self.unit in _TIMES
-
-
-def known_unit(text: str) -> str:
-    """The unit that `text` spells, or nothing."""
-    unit = text.lower()
-    return unit if text != "b" and unit in _TABLES else ""
+        return self.unit in TIMES
 
 
 def names_a_time(words: list[str]) -> bool:
     timings = ("time", "latency", "duration", "elapsed", "runtime", "walltime")
-    return any(word in timings or (word in _TIMES and word not in ("min", "h")) for word in words)
+    return any(word in timings or (word in TIMES and word not in ("min", "h")) for word in words)
 
 
 def read_value(text: str, start: int) -> tuple[Value, int] | None:
@@ -125,8 +86,8 @@ def _with_unit(number: float, text: str, end: int) -> tuple[Value, int]:
     word = match["unit"]
     if word == "B" and not match["gap"]:
         return _unclear("could be bytes or billions: print a plain number, or a space before `B`"), end
-    if (unit := known_unit(word)) in _TIMES and (rest := _SMALLER_TIME.match(text, match.end())):
-        return Value(number + float(rest[1]) * _TIMES[rest[2]] / _TIMES[unit], unit), rest.end()
+    if (unit := known_unit(word)) in TIMES and (rest := _SMALLER_TIME.match(text, match.end())):
+        return Value(number + float(rest[1]) * TIMES[rest[2]] / TIMES[unit], unit), rest.end()
     if unit:
         return Value(number, unit), match.end()
     if word in _MULTIPLES:
