@@ -29,6 +29,12 @@ class Usage(Strict):
         return self.input + self.cached + self.output
 
     def __add__(self, other: Self) -> Self:
+        return self._plus(other, 1)
+
+    def __sub__(self, other: Self) -> Self:
+        return self._plus(other, -1)
+
+    def _plus(self, other: Self, sign: int) -> Self:
         counted = (name for name in type(self).model_fields if name != "cost_sources")
-        sums = {name: getattr(self, name) + getattr(other, name) for name in counted}
+        sums = {name: getattr(self, name) + sign * getattr(other, name) for name in counted}
         return type(self)(**sums, cost_sources=sorted({*self.cost_sources, *other.cost_sources}))

@@ -1,0 +1,36 @@
+"""Where a kb keeps what is not a note. Paths count from the `kb/` folder."""
+
+EVENTS_PER_CHUNK = 500
+PREFLIGHT = "mission/preflight.json"
+REPORT = "reports/REPORT.md"
+
+
+def data_folder(experiment: str) -> str:
+    return f"research/data/{experiment}"
+
+
+def measurement_path(experiment: str) -> str:
+    return f"{data_folder(experiment)}/measurement.json"
+
+
+def confirmation_path(experiment: str) -> str:
+    """Fresh runs of the baseline against the champion that this win made."""
+    return f"{data_folder(experiment)}/confirmation.json"
+
+
+def patch_path(experiment: str) -> str:
+    return f"{data_folder(experiment)}/change.patch"
+
+
+def duel_path(key: str) -> str:
+    """Names the last experiment that measured this champion, candidate and evaluator."""
+    return f"research/data/duels/{key[:2]}/{key[2:]}"
+
+
+def proposal_path(number: int, name: str) -> str:
+    """`name` is MISSION.md, evaluator.patch or proposal.json."""
+    return f"mission/proposals/{number:03d}/{name}"
+
+
+def log_path(seq: int) -> str:
+    return f"log/{(seq - 1) // EVENTS_PER_CHUNK + 1:04d}.jsonl"

@@ -1,0 +1,29 @@
+"""Links between notes: clickable on GitHub, and a wikilink for Limina's tools and Obsidian."""
+
+import posixpath
+import re
+from urllib.parse import quote
+
+CHALLENGE = "mission/CHALLENGE.md"
+STATE = "mission/STATE.md"
+ACTIVE = "ACTIVE.md"
+DASHBOARD = "DASHBOARD.md"
+FIXED = {"CHALLENGE": CHALLENGE, "ACTIVE": ACTIVE, "DASHBOARD": DASHBOARD}
+
+_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
+
+
+def relative(source: str, target: str) -> str:
+    return quote(posixpath.relpath(f"/{target}", f"/{posixpath.dirname(source)}"))
+
+
+def link(source: str, name: str, target: str) -> str:
+    return f"- [{name}]({relative(source, target)}) <!-- [[{name}]] -->"
+
+
+def fixed_links(source: str, *names: str) -> str:
+    return "\n".join(link(source, name, FIXED[name]) for name in names)
+
+
+def wikilinks(text: str) -> list[str]:
+    return [name.strip() for name in _WIKILINK.findall(text)]

@@ -1,0 +1,253 @@
+"""The numbered notes. A note's fields are its frontmatter, in Limina's format."""
+
+import re
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+from limina.kb.document import Document, FileProblem, parse_document, render_document
+from limina.kb.explain import explain
+from limina.kb.links import link, wikilinks
+from limina.kb.measurement import Verdict
+from limina.kb.text import escape, unescape, unquote
+from limina.kb.usage import Usage
+
+Text = Annotated[str, StringConstraints(min_length=1)]
+Level = Literal["HIGH", "MEDIUM", "LOW"]
+_LABEL = re.compile(r"^> \*\*([A-Za-z ]+)\*\*: *(.*?) *$", re.MULTILINE)
+_LABEL_KEYS = {"type": "source_type", "date": "created"}
+
+
+class Note(BaseModel):
+    model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
+
+    prefix: ClassVar[str]
+    folder: ClassVar[str]
+    type_name: ClassVar[str]
+    shows_date: ClassVar[bool] = False
+
+    id: str = ""
+    created: date | None = None
+    title: str = Field(default="", exclude=True)
+    path: str = Field(default="", exclude=True)
+    sections: dict[str, str] = Field(default={}, exclude=True)
+
+    @property
+    def parents(self) -> list[str]:
+        return []
+
+    @property
+    def links(self) -> list[str]:
+        return wikilinks(self.sections.get("Links", ""))
+
+    def text(self, heading: str) -> str:
+        """The words in a quoted section."""
+        return unquote(self.sections.get(heading, ""))
+
+    def append(self, heading: str, text: str, separator: str = "\n\n") -> None:
+        self.sections[heading] = f"{self.sections.get(heading, '')}{separator}{text}".lstrip("\n")
+
+    def link_to(self, other: "Note") -> None:
+        if other.id not in self.links:
+            self.append("Links", link(self.path, other.id, other.path), "\n")
+
+    def render(self) -> str:
+        fields = self.model_dump(mode="json", exclude_none=True)
+        meta = {"id": self.id, "aliases": [self.id], "type": self.type_name}
+        meta |= {key: value for key, value in fields.items() if value != []}
+        sections = dict(sorted(self.sections.items(), key=lambda section: section[0] == "Links"))
+        preamble = f"> **Date**: {self.created}" if self.shows_date else ""
+        return render_document(meta, f"{self.id} — {escape(self.title)}", sections, preamble)
+
+
+class Hypothesis(Note):
+    prefix, folder, type_name = "H", "research/hypotheses", "hypothesis"
+
+    created: date
+    status: Literal["PROPOSED", "TESTING", "CONFIRMED", "REJECTED"]
+
+
+class Figures(BaseModel):
+    """The referee's decision, as an experiment and its finding repeat it."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    verdict: Verdict | None = None
+    reason: str | None = None
+    metric: str | None = None
+    champion: float | None = None
+    candidate: float | None = None
+    gain: float | None = None
+    interval: tuple[float, float] | None = None
+    runs: int | None = None
+
+
+class Experiment(Figures, Note):
+    prefix, folder, type_name = "E", "research/experiments", "experiment"
+
+    created: date
+    status: Literal["DESIGNED", "RUNNING", "COMPLETED", "FAILED"]
+    hypothesis: Text
+    also_tests: list[str] = []
+    kind: Literal["duel", "quick", "probe", "confirm"] | None = None
+    base: str | None = None
+    stands_on: list[str] = []
+    patch_sha256: str | None = None
+    caveats: list[str] = []
+
+    @property
+    def parents(self) -> list[str]:
+        return [self.hypothesis, *self.also_tests]
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("COMPLETED", "FAILED")
+
+
+class Finding(Figures, Note):
+    prefix, folder, type_name = "F", "research/findings", "finding"
+
+    created: date
+    hypothesis: Text
+    experiment: Text
+    impact: Literal["CRITICAL", "HIGH", "MEDIUM", "LOW"]
+
+    @property
+    def parents(self) -> list[str]:
+        return [self.hypothesis, self.experiment]
+
+
+class Literature(Note):
+    prefix, folder, type_name = "L", "research/literature", "literature"
+
+    source_type: Literal["PAPER", "BLOG", "REPO", "BENCHMARK", "SURVEY", "OTHER"]
+    relevance: Level
+    date_reviewed: date
+
+
+class ChallengeReview(Note):
+    prefix, folder, type_name, shows_date = "CR", "reports", "challenge-review", True
+
+    created: date
+    target: Text
+    target_id: str | None = None
+    requested_by: Text
+    reviewer: Text
+
+    @property
+    def parents(self) -> list[str]:
+        return [self.target_id] if self.target_id else []
+
+
+class StrategicReview(Note):
+    prefix, folder, type_name, shows_date = "SR", "reports", "strategic-review", True
+
+    created: date
+    scope: Text
+    challenge_review: Text
+
+    @property
+    def parents(self) -> list[str]:
+        return [self.challenge_review]
+
+
+class Lesson(Note):
+    prefix, folder, type_name = "N", "lessons", "lesson"
+
+    kind: Literal["lesson", "strategy"] = "lesson"
+
+
+class GuidanceKind(StrEnum):
+    STEER = "STEER"
+    INTERRUPT = "INTERRUPT"
+    ANSWER = "ANSWER"
+    APPROVAL = "APPROVAL"
+    COMMENT = "COMMENT"
+    BLOCKER = "BLOCKER"
+
+
+class Guidance(Note):
+    """`source` is the address of the comment that it came from."""
+
+    prefix, folder, type_name = "G", "guidance", "guidance"
+
+    kind: GuidanceKind
+    status: Literal["pending", "acknowledged"]
+    author: str
+    received: datetime
+    about: str | None = None
+    source: str | None = None
+
+
+class Run(Note):
+    prefix, folder, type_name = "R", "runs", "run"
+
+    engine: str
+    model: str | None = None
+    attempt: int
+    started: datetime
+    ended: datetime | None = None
+    ending: str | None = None
+    turns: int = 0
+    usage: Usage = Usage()
+
+
+LIMINA_KINDS: tuple[type[Note], ...] = (
+    Hypothesis,
+    Experiment,
+    Finding,
+    Literature,
+    ChallengeReview,
+    StrategicReview,
+)
+_OUR_KINDS: tuple[type[Note], ...] = (Lesson, Guidance, Run)
+KINDS = {kind.prefix: kind for kind in LIMINA_KINDS + _OUR_KINDS}
+
+
+def note_id(kind: type[Note], number: int) -> str:
+    return f"{kind.prefix}{number:03d}"
+
+
+def identify(text: str) -> tuple[type[Note], str] | None:
+    """The kind and the id that `text` names: `h1` is H001."""
+    match = re.fullmatch(r"([A-Z]+)(\d{1,9})", text.strip().upper(), re.ASCII)
+    if not match or match[1] not in KINDS:
+        return None
+    return KINDS[match[1]], note_id(KINDS[match[1]], int(match[2]))
+
+
+def identify_path(path: str) -> tuple[type[Note], str] | None:
+    """The kind and the id of the note at `path`, if a note belongs there."""
+    match = re.fullmatch(r"(.+)/(([A-Z]+)\d{3,9})-[^/]+\.md", path, re.ASCII)
+    kind = KINDS.get(match[3]) if match else None
+    return (kind, match[2]) if match and kind and kind.folder == match[1] else None
+
+
+def labels(document: Document) -> dict[str, str]:
+    """The `> **Label**: value` lines under the title, which may stand in for frontmatter."""
+    pairs = ((label.lower().replace(" ", "_"), value) for label, value in _LABEL.findall(document.preamble))
+    return {_LABEL_KEYS.get(key, key): value for key, value in pairs if value}
+
+
+def parse_note(text: str, path: str) -> Note:
+    return note_from(parse_document(text, path), path)
+
+
+def note_from(document: Document, path: str) -> Note:
+    if (identity := identify_path(path)) is None:
+        raise FileProblem(path, 1, "a note's name is its id, a hyphen and a few words: `H001-cache-keys.md`.")
+    kind, name = identity
+    fields: dict[str, Any] = labels(document) | document.meta.data
+    if fields.setdefault("id", name) != name:
+        raise FileProblem(
+            path, document.meta.line_of(("id",)), f"`id` must be {name}, as in the file's name."
+        )
+    fields = {key: value for key, value in fields.items() if key not in ("aliases", "type")}
+    title = unescape(re.sub(rf"^{name}\s*[—–:-]\s*", "", document.title))
+    try:
+        return kind.model_validate(fields | {"title": title, "path": path, "sections": document.sections})
+    except ValidationError as error:
+        location, message = explain(error, kind)[0]
+        raise FileProblem(path, document.meta.line_of(location), message) from error

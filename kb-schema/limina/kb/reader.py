@@ -1,0 +1,125 @@
+"""Reading a kb as typed values, from a folder or from wherever its files are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from limina.kb import layout
+from limina.kb.document import FileProblem
+from limina.kb.errors import LiminaError, Refused
+from limina.kb.fixed_notes import parse_active, parse_state
+from limina.kb.links import ACTIVE, CHALLENGE, STATE
+from limina.kb.measurement import Measurement, Preflight
+from limina.kb.mission import Mission, parse_challenge
+from limina.kb.notes import Note, identify, identify_path, note_id, parse_note
+from limina.kb.state import Active, Event, State
+from limina.kb.text import decode, shorten
+
+N = TypeVar("N", bound=Note)
+M = TypeVar("M", bound=BaseModel)
+
+
+class Files(Protocol):
+    def read(self, path: str) -> bytes | None: ...
+
+    def names(self, folder: str) -> list[str]:
+        """The names directly inside `folder`, which need not exist."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    def read(self, path: str) -> bytes | None:
+        file = self.root / path
+        return file.read_bytes() if file.is_file() else None
+
+    def names(self, folder: str) -> list[str]:
+        directory = self.root / folder
+        return [entry.name for entry in directory.iterdir()] if directory.is_dir() else []
+
+
+class Kb:
+    """One version of a kb. Each note is read when it is asked for, so size costs little."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self._paths: dict[str, dict[str, str]] = {}
+
+    def data(self, path: str) -> bytes:
+        if (data := self.files.read(path)) is None:
+            raise LiminaError(f"The kb has no {path}. `limina kb validate` lists what is missing.")
+        return data
+
+    def text(self, path: str) -> str:
+        return decode(self.data(path), path)
+
+    def record(self, path: str, model: type[M]) -> M:
+        try:
+            return model.model_validate_json(self.data(path))
+        except ValidationError as error:
+            raise FileProblem(path, 1, f"this record is damaged ({error.errors()[0]['msg']}).") from error
+
+    @cached_property
+    def state(self) -> State:
+        return parse_state(self.text(STATE))
+
+    @cached_property
+    def mission(self) -> Mission:
+        return parse_challenge(self.text(CHALLENGE))
+
+    @cached_property
+    def active(self) -> Active:
+        return parse_active(self.text(ACTIVE))
+
+    @property
+    def preflight(self) -> Preflight | None:
+        return self.record(layout.PREFLIGHT, Preflight) if self.files.read(layout.PREFLIGHT) else None
+
+    def measurement(self, experiment: str) -> Measurement:
+        return self.record(layout.measurement_path(experiment), Measurement)
+
+    def patch(self, experiment: str) -> bytes:
+        return self.files.read(layout.patch_path(experiment)) or b""
+
+    def path_of(self, kind: type[Note], name: str) -> str | None:
+        if kind.folder not in self._paths:
+            files = self.files.names(kind.folder)
+            self._paths[kind.folder] = {file.partition("-")[0]: file for file in files}
+        file = self._paths[kind.folder].get(name)
+        return f"{kind.folder}/{file}" if file and identify_path(f"{kind.folder}/{file}") else None
+
+    def find(self, name: str) -> Note | None:
+        identity = identify(name)
+        path = self.path_of(*identity) if identity else None
+        return parse_note(self.text(path), path) if path else None
+
+    def note(self, name: str, kind: type[N]) -> N:
+        """The note of that kind with this id, or a refusal that says which there are."""
+        if isinstance(found := self.find(name), kind):
+            return found
+        if kind is Note:
+            raise Refused(f"There is no note `{shorten(name, 40)}`. Ids look like H001, E002 and F001.")
+        count = self.state.counts.get(kind.prefix, 0)
+        known = f"The latest is {note_id(kind, count)}." if count else "There is none yet."
+        raise Refused(f"There is no {kind.type_name} `{shorten(name, 40)}`. {known}")
+
+    def newest(self, kind: type[N]) -> Iterator[N]:
+        for number in range(self.state.counts.get(kind.prefix, 0), 0, -1):
+            if isinstance(found := self.find(note_id(kind, number)), kind):
+                yield found
+
+    def all(self, kind: type[N]) -> list[N]:
+        return list(self.newest(kind))[::-1]
+
+    def events(self, since: int = 0) -> Iterator[Event]:
+        """The events after number `since`, in order."""
+        chunks = dict.fromkeys(layout.log_path(seq + 1) for seq in range(max(since, 0), self.state.seq))
+        for index, path in enumerate(chunks):
+            skipped = max(since, 0) % layout.EVENTS_PER_CHUNK if index == 0 else 0
+            for line in self.data(path).splitlines()[skipped:]:
+                yield Event.model_validate_json(line)

@@ -1,0 +1,29 @@
+"""The headline of a mission, baseline against champion, from the record that measured it."""
+
+from limina.kb import layout
+from limina.kb.measurement import Measurement, Preflight
+from limina.kb.reader import Kb
+from limina.kb.settings import Settings
+from limina.kb.state import Standing
+from limina.kb.verdict import decide, reaches_target
+
+
+def standing_from(kb: Kb, source: str, settings: Settings) -> Standing | None:
+    """None unless the record at `source` has values for the baseline."""
+    if source == layout.PREFLIGHT:
+        value = kb.record(source, Preflight).metrics.get(settings.goal.metric) if settings.goal else None
+        return None if value is None else Standing(baseline=value, best=value, source=source)
+    measurement = kb.record(source, Measurement)
+    decision, trees = decide(measurement), measurement.plan.trees
+    if decision is None or decision.champion is None or decision.candidate is None:
+        return None
+    if trees.champion != trees.baseline:
+        return None
+    return Standing(
+        baseline=decision.champion,
+        best=decision.candidate,
+        gain=decision.gain,
+        interval=decision.interval,
+        target_met=measurement.plan.kind == "confirm" and reaches_target(measurement, settings),
+        source=source,
+    )

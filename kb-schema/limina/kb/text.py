@@ -1,0 +1,74 @@
+"""Taking text in, and keeping it text inside a note."""
+
+import re
+
+from limina.kb.errors import BadInput
+
+MAX_TITLE = 200
+MAX_TEXT = 65_536
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LINE_BREAK = re.compile("\r\n?|[\u2028\u2029]")
+# HTML, images and wikilinks. The backslashes before one are doubled, so that they cannot undo ours.
+_ACTIVE = r"(<[A-Za-z/!?]|(?<=[!\[])\[)"
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+
+
+def clean(text: str) -> str:
+    """Use one kind of line break, and replace the characters that would drive a terminal."""
+    return _CONTROL.sub("\ufffd", _LINE_BREAK.sub("\n", text))
+
+
+def checked_text(text: str, name: str, limit: int = MAX_TEXT) -> str:
+    if not (text := clean(text).strip()):
+        raise BadInput(f"The {name} is empty.")
+    if len(text) > limit:
+        raise BadInput(f"The {name} has {len(text):,} characters; the limit is {limit:,}. Shorten it.")
+    return text
+
+
+def checked_title(text: str) -> str:
+    return checked_text(" ".join(text.split()), "title", MAX_TITLE)
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` UTF-8 bytes."""
+    data = " ".join(text.split()).encode()
+    return data.decode() if len(data) <= limit else data[: limit - 3].decode(errors="ignore") + "…"
+
+
+def quote(text: str) -> str:
+    """Set someone's words apart, so that they cannot pass for a heading, a link or the referee's figures."""
+    escaped = re.sub(rf"(?<!\\)(\\*){_ACTIVE}", r"\1\1\\\2", clean(text))
+    return "\n".join(f"> {line}" if line else ">" for line in escaped.split("\n"))
+
+
+def unquote(text: str) -> str:
+    plain = re.sub(r"(?m)^> ?", "", text)
+    plain = re.sub(r"(?<=[!\[])\\(?=\[)", "", plain)
+    return re.sub(r"(?<!\\)(\\*)\1\\(?=<[A-Za-z/!?])", r"\1", plain)
+
+
+def escape(line: str) -> str:
+    """Make one line literal in Markdown."""
+    return re.sub(r"([\\`*_\[\]<&|~$])", r"\\\1", line)
+
+
+def unescape(line: str) -> str:
+    return re.sub(r"\\([\\`*_\[\]<&|~$])", r"\1", line)
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{clean(text).rstrip()}\n{fence}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
