@@ -1,0 +1,135 @@
+"""Questions about a mission, answered as plain JSON values for the CLI and the tools."""
+
+from contextlib import closing
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from limina.core import budget
+from limina.core.store.branch import kb_branch
+from limina.core.store.store import Store
+from limina.kb import layout
+from limina.kb.errors import BadInput
+from limina.kb.figures import stated
+from limina.kb.measurement import Verdict
+from limina.kb.notes import Experiment, Finding, Guidance, Hypothesis, Note, identify_path, parse_note
+from limina.kb.reader import Kb
+from limina.kb.verdict import decide
+
+Json = dict[str, Any]
+MAX_PATCH_SHOWN = 30_000
+
+
+def status(kb: Kb, now: datetime) -> Json:
+    state, goal, standing = kb.state, kb.mission.settings.goal, kb.state.standing
+    spent = state.spent(min(now, state.lease.deadline) if state.lease else now)
+    return {
+        "mission": state.mission,
+        "title": kb.mission.title,
+        "status": state.status.value,
+        "outcome": state.outcome,
+        "waiting_for": state.waiting_for,
+        "wake_at": state.wake_at.isoformat() if state.wake_at else None,
+        "engine": state.engine,
+        "goal": str(goal) if goal else None,
+        "baseline": standing.baseline if standing else None,
+        "best": standing.best if standing else None,
+        "gain": standing.gain if standing else None,
+        "interval": standing.interval if standing else None,
+        "wins": sum(win.fate != "rejected" for win in state.wins),
+        "spend": {**budget.used(spent), "cost_sources": spent.usage.cost_sources},
+        "budget": state.limits.model_dump(),
+        "next_step": kb.active.next_step,
+        "blocker": kb.active.blocker,
+        "branch": kb_branch(state.mission),
+    }
+
+
+def describe(note: Note) -> Json:
+    return {"id": note.id, "title": note.title, **note.model_dump(mode="json"), "path": f"kb/{note.path}"}
+
+
+def review(kb: Kb) -> Json:
+    kinds: dict[str, type[Note]] = {
+        "hypotheses": Hypothesis,
+        "experiments": Experiment,
+        "findings": Finding,
+        "guidance": Guidance,
+    }
+    return {name: [describe(note) for note in kb.all(kind)] for name, kind in kinds.items()}
+
+
+def artifact(kb: Kb, name: str) -> Json:
+    """A note in full. An experiment comes with its patch and its logs, but never its raw samples."""
+    note = kb.note(name, Note)
+    text = "\n\n".join(
+        f"## {heading}\n\n{body}" for heading, body in note.sections.items() if heading != "Links"
+    )
+    found = describe(note) | {"text": text, "links": [link for link in note.links if link[-1].isdigit()]}
+    if isinstance(note, Experiment):
+        patch = kb.patch(note.id).decode(errors="replace")
+        cut = "\n[The rest of the patch is cut.]" * (len(patch) > MAX_PATCH_SHOWN)
+        found |= {"patch": patch[:MAX_PATCH_SHOWN] + cut, "logs": logs(kb, note.id)}
+    return found
+
+
+def result_of(kb: Kb, experiment: str) -> Json:
+    """What the agent learns of an experiment."""
+    note, standing = kb.note(experiment, Experiment), kb.state.standing
+    result: Json = {"id": note.id, **stated(note)}
+    if decision := decide(kb.measurement(note.id)) if note.finished else None:
+        result |= decision.model_dump(mode="json", include={"guards", "revisions"}, exclude_defaults=True)
+    if note.verdict in (Verdict.INVALID, Verdict.RECORDED) and (output := logs(kb, note.id)):
+        result["logs"] = output
+    if note.caveats:
+        result["caveats"] = note.caveats
+    if standing and kb.mission.settings.target:
+        result["target_met"] = standing.target_met
+    return result | {"experiments_left": max(kb.state.limits.experiments - kb.state.spend.experiments, 0)}
+
+
+def logs(kb: Kb, experiment: str) -> dict[str, str]:
+    folder = layout.data_folder(experiment)
+    return {name: kb.text(f"{folder}/{name}") for name in kb.files.names(folder) if name.endswith(".log")}
+
+
+def search(store: Store, query: str, prefix: str | None = None, limit: int = 10) -> list[Json]:
+    from limina.kb.search import SearchIndex
+
+    store.read()
+    snapshot, git = store.snapshot(), store.branch.git
+    assert snapshot.commit
+    path = git.directory / "limina" / f"{store.mission}.sqlite"
+    path.parent.mkdir(exist_ok=True)
+    with closing(SearchIndex(path)) as index:
+        if (indexed := index.version) != snapshot.commit:
+            if indexed and store.branch.descends(snapshot.commit, indexed):
+                changed = git.text(
+                    "diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", indexed, snapshot.commit
+                )
+                files, afresh = changed.split("\0"), False
+            else:
+                files, afresh = list(snapshot.walk("kb")), True
+            paths = (file.removeprefix("kb/") for file in files)
+            notes = (parse_note(store.read().text(path), path) for path in paths if identify_path(path))
+            index.update(notes, snapshot.commit, replace_all=afresh)
+        return [asdict(hit) for hit in index.search(query, prefix, limit)]
+
+
+def export(store: Store, directory: Path) -> int:
+    """Write `directory/kb`, and return how many files it has."""
+    store.read()
+    snapshot = store.snapshot()
+    files = {path: snapshot.read(path) or b"" for path in snapshot.walk("kb")}
+    present = (
+        path.relative_to(directory).as_posix() for path in (directory / "kb").rglob("*") if path.is_file()
+    )
+    if stranger := next((path for path in present if path not in files), None):
+        raise BadInput(
+            f"{directory / stranger} is not part of mission {store.mission}. Export to another folder."
+        )
+    for path, data in files.items():
+        (directory / path).parent.mkdir(parents=True, exist_ok=True)
+        (directory / path).write_bytes(data)
+    return len(files)

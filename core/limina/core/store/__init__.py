@@ -1,0 +1,1 @@
+"""A mission's branch as a database: snapshots to read, and transactions to write."""

@@ -1,0 +1,118 @@
+"""The canonical ref of a mission, in a local repository or on a remote. It moves by compare-and-swap."""
+
+import fcntl
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from limina.core.git import Git, GitError, Remote
+from limina.core.store.objects import Objects
+from limina.kb.errors import LiminaError
+
+_LASTING = re.compile(
+    r"error: 40[134]|authentication failed|could not read username|permission.* denied|not found"
+    r"|protected branch|rule violations|hook declined|refusing to|does not appear to be a git repo",
+    re.IGNORECASE,
+)
+
+
+class TryAgain(LiminaError):
+    """A lost race or a passing fault. The ref may have moved all the same."""
+
+
+def kb_branch(mission: int) -> str:
+    return f"limina/{mission}/kb"
+
+
+class Branch:
+    """A branch of a repository on this machine."""
+
+    is_remote = False
+
+    def __init__(self, git: Git, mission: int) -> None:
+        self.git, self.mission = git, mission
+        self.name = kb_branch(mission)
+        self.ref = f"refs/heads/{self.name}"
+        self.objects = Objects(git)
+        self._held: tuple[int, ...] = ()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Git's children inherit the lock, so whoever holds it may clear what a killed git left."""
+        path = self.git.directory / "limina" / f"{self.mission}.lock"
+        path.parent.mkdir(exist_ok=True)
+        with path.open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            for leftover in self._lock_files():
+                leftover.unlink(missing_ok=True)
+            self._held = (file.fileno(),)
+            try:
+                yield
+            finally:
+                self._held = ()
+                fcntl.flock(file, fcntl.LOCK_UN)
+
+    def tip(self) -> str | None:
+        """The last tip seen, without the network."""
+        return self.objects.resolve(self.ref)
+
+    def fetch(self) -> None:
+        """Bring `tip` up to date. The caller holds the lock."""
+
+    def swap(self, old: str | None, new: str) -> None:
+        """Move the ref from exactly `old` to `new`. The caller holds the lock."""
+        try:
+            self.git.run("update-ref", self.ref, new, old or "", pass_fds=self._held)
+        except GitError as error:
+            if self.tip() == old:
+                raise
+            raise TryAgain(str(error)) from error
+
+    def descends(self, commit: str, ancestor: str) -> bool:
+        with suppress(GitError):
+            self.git.run("merge-base", "--is-ancestor", ancestor, commit)
+            return True
+        return False
+
+    def _lock_files(self) -> list[Path]:
+        return [self.git.directory / f"{self.ref}.lock"]
+
+
+class RemoteBranch(Branch):
+    """A branch on a remote, through a private bare cache that holds this mission alone."""
+
+    is_remote = True
+
+    def __init__(self, cache: Path, remote: Remote, mission: int) -> None:
+        super().__init__(Git.bare(cache), mission)
+        self.remote = remote
+
+    def fetch(self) -> None:
+        depth = [] if self.tip() else ["--depth=1"]
+        options = ("--quiet", "--no-tags", "--no-write-fetch-head", *depth)
+        try:
+            self._talk("fetch", *options, self.remote.url, f"+{self.ref}:{self.ref}")
+        except TryAgain as error:
+            if "couldn't find remote ref" not in str(error):
+                raise
+            self.git.run("update-ref", "-d", self.ref, pass_fds=self._held)
+
+    def swap(self, old: str | None, new: str) -> None:
+        # A plain push would quietly restore a branch that someone rewound or deleted.
+        lease = f"--force-with-lease={self.ref}:{old or ''}"
+        self._talk("push", "--quiet", lease, self.remote.url, f"{new}:{self.ref}")
+        self.git.run("update-ref", self.ref, new, pass_fds=self._held)
+
+    def _talk(self, *arguments: str) -> None:
+        stalled = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+        try:
+            self.git.run(*arguments, env=stalled | dict(self.remote.env), pass_fds=self._held)
+        except GitError as error:
+            if _LASTING.search(str(error)):
+                fix = f"The token needs `contents: write`, and no ruleset may protect {self.name}."
+                raise GitError(f"{error}\n{fix}") from error
+            raise TryAgain(str(error)) from error
+
+    def _lock_files(self) -> list[Path]:
+        return [*super()._lock_files(), *self.git.directory.glob("*.lock")]

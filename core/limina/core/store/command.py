@@ -1,0 +1,82 @@
+"""Every input, from a comment to a tool call, becomes one Command. Applying it is a pure step."""
+
+import hashlib
+import json
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from limina.core.redaction import Redactor
+from limina.core.store.transaction import Draft, Operation, Result, Transaction, Under
+from limina.kb.errors import Refused
+from limina.kb.links import STATE
+from limina.kb.reader import Files, Kb
+from limina.kb.rules import check_changes
+from limina.kb.text import shorten
+
+
+class LeaseLost(Refused):
+    pass
+
+
+@dataclass(frozen=True)
+class Command:
+    """A `key` that was seen before is answered as it was then. A run's commands carry its `epoch`."""
+
+    operation: Operation
+    actor: str
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    epoch: int | None = None
+
+
+@dataclass(frozen=True)
+class Applied:
+    result: Result
+    changes: dict[str, bytes] = field(default_factory=dict)
+    summary: str = ""
+
+
+def key_path(key: str) -> str:
+    digest = hashlib.sha256(key.encode()).hexdigest()
+    return f".ops/{digest[:2]}/{digest[2:32]}"
+
+
+def apply_command(command: Command, branch: Files, now: datetime, redactor: Redactor) -> Applied:
+    name = type(command.operation).__name__
+    if (earlier := branch.read(key_path(command.key))) is not None:
+        answer = json.loads(earlier)
+        if answer["operation"] != name:
+            raise Refused("That idempotency key was already used for another kind of operation.")
+        return Applied(answer["result"])
+
+    before = Kb(Under(branch, "kb"))
+    kb = Transaction(before.files, command.actor, now)
+    if command.epoch is not None:
+        if kb.state.lease is None or kb.state.lease.epoch != command.epoch:
+            raise LeaseLost("Another run has taken this mission over, so this one writes nothing more.")
+        kb.state.lease.last_write = now
+    result = command.operation.apply(kb)
+    kb.close()
+    if not kb.draft.changes:
+        return Applied(result)
+
+    # A patch must stay exact; one that holds a secret was refused before it got here.
+    changes = {
+        path: data if path.endswith(".patch") else _redact(data, before.files.read(path), redactor)
+        for path, data in kb.draft.changes.items()
+    }
+    check_changes(before, Kb(Draft(before.files, changes)), changes.keys() - {STATE})
+    answer = redactor.text(json.dumps({"operation": name, "result": result}))
+    files = {f"kb/{path}": data for path, data in changes.items()} | {key_path(command.key): answer.encode()}
+    summary = redactor.text(kb.emitted[0].text) if kb.emitted else name
+    return Applied(json.loads(answer)["result"], files, shorten(summary, 72))
+
+
+def _redact(data: bytes, old: bytes | None, redactor: Redactor) -> bytes:
+    """Only new lines are redacted: what is recorded never changes, even if it later becomes a secret."""
+    if not old or not redactor.finds(old):
+        return redactor.data(data)
+    recorded = set(old.splitlines(keepends=True))
+    return b"".join(
+        line if line in recorded else redactor.data(line) for line in data.splitlines(keepends=True)
+    )

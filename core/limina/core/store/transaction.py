@@ -1,0 +1,103 @@
+"""What an operation works on: a kb that it can read and change, all or nothing."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from limina.kb import layout
+from limina.kb.fixed_notes import render_active, render_state
+from limina.kb.links import ACTIVE, STATE, fixed_links
+from limina.kb.notes import Note, note_id
+from limina.kb.reader import Files, Kb, N
+from limina.kb.state import Active, Event
+from limina.kb.text import clean
+
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Under:
+    """The files inside one folder."""
+
+    files: Files
+    folder: str
+
+    def read(self, path: str) -> bytes | None:
+        return self.files.read(f"{self.folder}/{path}")
+
+    def names(self, folder: str) -> list[str]:
+        return self.files.names(f"{self.folder}/{folder}")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Changes that are not committed yet, over the files that they change."""
+
+    below: Files
+    changes: dict[str, bytes] = field(default_factory=dict)
+
+    def read(self, path: str) -> bytes | None:
+        return self.changes[path] if path in self.changes else self.below.read(path)
+
+    def names(self, folder: str) -> list[str]:
+        added = (path.rpartition("/") for path in self.changes)
+        return list(
+            dict.fromkeys([*self.below.names(folder), *(name for at, _, name in added if at == folder)])
+        )
+
+
+class Transaction(Kb):
+    def __init__(self, files: Files, actor: str, now: datetime) -> None:
+        self.draft = Draft(files)
+        super().__init__(self.draft)
+        self.actor, self.now = actor, now
+        self.emitted: list[Event] = []
+
+    def write(self, path: str, content: str | bytes | BaseModel) -> None:
+        if isinstance(content, BaseModel):
+            content = content.model_dump_json(indent=1, exclude_none=True) + "\n"
+        self.draft.changes[path] = content.encode() if isinstance(content, str) else content
+
+    def save(self, note: Note) -> None:
+        self.write(note.path, note.render())
+
+    def add(self, note: N) -> N:
+        """Give a new note its id and its file, and link it with its parents both ways."""
+        from slugify import slugify
+
+        number = self.state.counts[note.prefix] = self.state.counts.get(note.prefix, 0) + 1
+        note.id = note_id(type(note), number)
+        slug = slugify(note.title, max_length=48, word_boundary=True, save_order=True) or note.type_name
+        note.path = f"{note.folder}/{note.id}-{slug}.md"
+        note.sections["Links"] = fixed_links(note.path, "CHALLENGE", "ACTIVE")
+        for parent in (self.note(name, Note) for name in note.parents):
+            note.link_to(parent)
+            parent.link_to(note)
+            self.save(parent)
+        self.save(note)
+        self._paths.pop(note.folder, None)
+        return note
+
+    def set_active(self, **changes: str | None) -> None:
+        self.active = Active(**self.active.model_dump() | changes)
+        self.write(ACTIVE, render_active(self.active))
+
+    def emit(self, kind: str, text: str, subject: str | None = None) -> None:
+        seq = self.state.seq = self.state.seq + 1
+        event = Event(seq=seq, at=self.now, kind=kind, actor=self.actor, text=clean(text), subject=subject)
+        line = event.model_dump_json(exclude_none=True).encode() + b"\n"
+        self.write(layout.log_path(seq), (self.files.read(layout.log_path(seq)) or b"") + line)
+        self.emitted.append(event)
+
+    def close(self) -> None:
+        """Write the state, if the operation changed anything."""
+        if self.draft.changes or render_state(self.state).encode() != self.files.read(STATE):
+            self.state.updated = self.now
+            self.write(STATE, render_state(self.state))
+
+
+class Operation(Protocol):
+    def apply(self, kb: Transaction) -> Result:
+        """Change `kb` and answer, or raise. It does nothing else, since it may be applied again."""
