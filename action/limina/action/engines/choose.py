@@ -1,0 +1,71 @@
+"""Which engine a mission uses, whether it can run here, and starting it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from limina.action.brief import instructions
+from limina.action.engines.protocol import Conversation, Engine
+from limina.action.lab.equipment import Equipment, credentials_for, mission_secrets
+from limina.action.options import RunOptions
+from limina.action.sandbox.choose import sandbox_problem
+from limina.action.sandbox.protocol import Room
+from limina.action.scribe import Scribe
+from limina.action.tools.calling import CallTool
+from limina.core.project import Host
+from limina.kb.errors import Refused
+from limina.kb.mission import Mission
+from limina.kb.settings import EngineName
+
+_SDKS = {EngineName.CODEX: "openai_codex", EngineName.CLAUDE_CODE: "claude_agent_sdk"}
+
+
+def missing_sdk(engine: EngineName) -> str | None:
+    if engine not in _SDKS or find_spec(_SDKS[engine]):
+        return None
+    return f'The {engine} engine is not installed. In a clone of Limina, run `pip install ".[{engine}]"`.'
+
+
+def choose_engine(host: Host, mission: Mission, named: EngineName | None, options: RunOptions) -> EngineName:
+    """The engine to use, or a refusal that says what is missing. Nothing is changed."""
+    credentials = credentials_for(host, options)
+    if (engine := named or credentials.default_engine()) is None:
+        raise Refused(
+            "No engine has a credential. Set OPENAI_API_KEY for Codex or ANTHROPIC_API_KEY for Claude Code, "
+            "or use `engine: tuner` or `engine: external`, which need none."
+        )
+    if engine in _SDKS:
+        credentials.require(engine)
+    if problem := missing_sdk(engine):
+        raise Refused(problem)
+    if engine != EngineName.TUNER and not options.unsandboxed and (problem := sandbox_problem()):
+        raise Refused(f"{problem} Or pass `--unsandboxed`, which lets the agent's code do all that you can.")
+    mission_secrets(host, mission)
+    return engine
+
+
+@contextmanager
+def open_engine(
+    name: EngineName, equipment: Equipment, room: Room, scribe: Scribe, call: CallTool
+) -> Iterator[Engine]:
+    if name == EngineName.TUNER:
+        from limina.action.engines.tuner import Tuner
+
+        yield Tuner(scribe.store, call)
+        return
+
+    from limina.action.tools.server import serve_tools
+
+    if name == EngineName.CODEX:
+        from limina.action.engines.codex import open_codex as open_conversation
+    else:
+        from limina.action.engines.claude_code import open_claude_code as open_conversation
+
+    assert equipment.model_proxy
+    with serve_tools(call, equipment.sockets / "tools") as tools:
+        model = scribe.kb.mission.settings.model
+        conversation = Conversation(
+            equipment.sandbox, room, equipment.access, instructions(), tools, equipment.model_proxy, model
+        )
+        with open_conversation(conversation) as engine:
+            yield engine

@@ -1,0 +1,94 @@
+"""The `external` engine: a person's own agent, which calls the tools from their working tree."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from limina.action.brief import instructions
+from limina.action.options import RunOptions
+from limina.action.scribe import Scribe
+from limina.action.supervisor.inbox import Inbox, render_guidance
+from limina.action.tools.calling import call_tool
+from limina.action.tools.desk import Desk
+from limina.core.lifecycle import require_running
+from limina.core.local import LocalProject
+from limina.core.operations.control import Wake
+from limina.core.store.transaction import Result
+from limina.kb.errors import Refused
+from limina.kb.settings import EngineName
+
+if TYPE_CHECKING:
+    from limina.action.lab.experiments import Experiments
+
+_READING = ("brief", "search", "read")
+
+
+def open_to_tools(project: LocalProject, mission: int, options: RunOptions) -> None:
+    """Preflight a mission that has just been started, and note the working tree as it is."""
+    from limina.action.supervisor.run import leased_lab
+    from limina.action.workspace import OwnWorkspace
+
+    with leased_lab(project, mission, options) as (lab, _, _):
+        if lab.scribe.kb.state.lineage is None:
+            head = project.head()
+            lab.begin(head, OwnWorkspace.snapshot(project.code, project.root, f"refs/limina/{mission}/start"))
+
+
+def use_tool(
+    project: LocalProject,
+    mission: int,
+    options: RunOptions,
+    name: str,
+    arguments: Mapping[str, Any],
+    key: str | None,
+) -> Result:
+    scribe = Scribe(project.store(mission), options.report)
+    external = scribe.kb.state.engine == EngineName.EXTERNAL
+    if not external and name not in _READING:
+        raise Refused(
+            f"Mission {mission} has its own agent. To be the agent, make one with `--engine external`."
+        )
+    if scribe.kb.state.wake_at and external:
+        scribe.do(Wake())
+    _protect_secrets(project, mission, options)
+    result = call_tool(Desk(scribe, lambda: _experiments(project, mission, options)), name, arguments, key)
+    if name == "brief":
+        result["instructions"] = instructions()
+    if external and (notes := (inbox := Inbox(scribe)).take()):
+        result["guidance"] = render_guidance(notes)
+        inbox.delivered(notes)
+        inbox.acknowledge()
+    return result
+
+
+def _protect_secrets(project: LocalProject, mission: int, options: RunOptions) -> None:
+    from limina.action.credentials import PROVIDER_KEYS, SHORTEST_KEY
+
+    available = project.resources()[1]
+    for name in (*project.store(mission).read().mission.settings.secrets, *PROVIDER_KEYS):
+        if len(value := available.get(name, "")) >= (SHORTEST_KEY if name in PROVIDER_KEYS else 1):
+            project.redactor.add(value)
+
+
+@contextmanager
+def _experiments(project: LocalProject, mission: int, options: RunOptions) -> Iterator["Experiments"]:
+    from limina.action.lab.experiments import Experiments
+    from limina.action.supervisor.run import leased_lab
+    from limina.action.workspace import OwnWorkspace
+
+    kb = project.store(mission).read()
+    require_running(kb.state)
+    if kb.state.lineage is None:
+        raise Refused(f"Mission {mission} has not passed its preflight. Run `limina start {mission}`.")
+    # A clone has the record but not the working tree that was noted, which is never pushed.
+    start = project.git.resolve(f"{kb.state.start_tree}^{{tree}}") or kb.state.lineage.base_tree
+    hidden = kb.mission.settings.hidden
+    workspace = OwnWorkspace(
+        project.code, project.root, start_tree=start, hidden=hidden, redactor=project.redactor
+    )
+    with (
+        leased_lab(project, mission, options) as (lab, _, _),
+        closing(Experiments(lab, workspace)) as experiments,
+    ):
+        experiments.finish_measuring()
+        yield experiments

@@ -1,0 +1,1 @@
+"""Where experiments happen: the sandbox, the referee and the purse, set up for one mission."""

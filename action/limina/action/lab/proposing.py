@@ -1,0 +1,47 @@
+"""The `propose` tool: preflight the agent's settings and evaluator, and put them to the team."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from limina.action.lab.experiments import AGENT, Experiments
+from limina.action.lab.lab import Listener
+from limina.core.operations.proposals import Propose, require_open_to_proposals
+from limina.core.store.transaction import Result
+from limina.kb.document import render_frontmatter
+from limina.kb.errors import BadInput, Refused
+from limina.kb.mission import parse_settings, written
+from limina.kb.state import Proposal
+from limina.kb.text import checked_text
+from limina.kb.yaml_values import YamlError, read_values
+
+# These grant something, and the preflight would use it before anyone approved.
+_THE_TEAMS = ("engine", "model", "secrets", "network", "runs-on", "runs_on", "parallel", "budget", "price")
+
+
+def propose(experiments: Experiments, proposed: Mapping[str, Any], text: str) -> Result:
+    lab, kb = experiments.lab, experiments.lab.scribe.kb
+    require_open_to_proposals(kb)
+    text = checked_text(text, "`text`")
+    if reserved := [key for key in proposed if key in _THE_TEAMS]:
+        raise Refused(f"Only the team sets `{reserved[0]}`. Leave it out, and ask them if you need it.")
+    if kb.mission.settings.hidden:
+        raise Refused("A proposed command could read the hidden files, so only the team can set this goal.")
+    try:
+        settings = parse_settings(
+            read_values(render_frontmatter(written(kb.mission.settings) | dict(proposed))), "settings"
+        )
+    except YamlError as error:
+        raise BadInput(f"`settings`: {error}.") from error
+    if settings.goal is None:
+        raise BadInput("`settings` needs a `goal`, such as `minimize seconds`.")
+    changes = experiments.all_changes()
+    if changes.invalid:
+        raise Refused(changes.invalid)
+    with lab.quiet.agent_waiting():
+        preflight = lab.equipment.referee.preflight(settings, changes.tree, Listener(lab))
+    result = preflight.model_dump(mode="json")
+    if not preflight.ok:
+        return result | {"next": "Nothing was put to the team. Fix the problems, and propose again."}
+    mission = kb.mission.model_copy(update={"settings": settings})
+    operation = Propose(mission, changes.patch, Proposal(tree=changes.tree, text=text, preflight=preflight))
+    return result | lab.scribe.do(operation, AGENT) | {"next": "The team decides now. End your turn."}
