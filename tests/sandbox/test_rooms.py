@@ -13,9 +13,10 @@ both_ways = pytest.mark.parametrize("throwaway", [False, True])
 def test_a_throwaway_run_sees_the_room_and_leaves_no_trace(sandbox, room):
     printed(sandbox, room, "mkdir src; echo code > src/a; echo cache > ~/kept; touch $TMPDIR/old")
     before = listing(room.checkout.parent)
-    script = (
-        "cat src/a ~/kept; ls $TMPDIR; echo x > ~/kept; rm -r src; mkdir src; touch new ~/new $TMPDIR/new"
-    )
+    script = """
+        cat src/a ~/kept; test ! -e $TMPDIR/old; test ! -e $TMPDIR/new
+        echo x > ~/kept; rm -r src; mkdir src; touch new ~/new $TMPDIR/new
+    """
     assert [printed(sandbox, room, script, throwaway=True) for _ in range(2)] == ["code\ncache"] * 2
     assert listing(room.checkout.parent) == before
 

@@ -29,7 +29,7 @@ class View:
     def __init__(self, installed: Iterable[Path], loose: Iterable[Path], conceal: Sequence[Path]) -> None:
         self._given = list(installed), list(loose), conceal
         self._home = Path.home().resolve()
-        self._conceal = [path.resolve() for path in conceal]
+        self._conceal = {path.resolve() for path in conceal}
         self._links: dict[Path, str] = {}
         self._shown: list[Path] = []
         self.in_etc: list[Path] = []
