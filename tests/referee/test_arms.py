@@ -12,8 +12,8 @@ from tests.repositories import commit, git, write
 
 
 def test_nothing_that_a_run_writes_reaches_the_next(make_bench):
-    counts = 'for f in memo ~/memo /tmp/memo; do echo x >> $f; done; echo "score: $(cat memo ~/memo /tmp/memo | wc -l)"'
-    bench = make_bench(measure=counts)
+    places = "memo ~/memo /tmp/memo"
+    bench = make_bench(measure=f"echo x | tee -a {places}; echo score: $(cat {places} | wc -l)")
     assert [bench.value({"src/value": "11"}) for _ in range(2)] == [3, 3]
 
 

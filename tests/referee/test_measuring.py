@@ -1,3 +1,4 @@
+import socket
 import threading
 
 import pytest
@@ -72,6 +73,25 @@ def test_a_run_without_one_honest_value_is_invalid(make_bench, source, words):
     assert found.verdict == "INVALID"
     assert [each for each in words if each not in found.reason] == [], found.reason
     assert SECRET not in bench.everything_recorded
+
+
+def test_skipping_a_benchmark_does_not_lower_the_mean(make_bench):
+    fast, slow = "BenchmarkFast-8  100  402 ns/op\n", "BenchmarkSlow-8  100  9000 ns/op\n"
+    bench = make_bench({"src/report": fast + slow}, goal="minimize time", measure="cat src/report")
+    assert (
+        bench.experiment({"src/report": fast}).reason
+        == "The candidate skipped benchmarks that the champion ran."
+    )
+
+
+@pytest.mark.parametrize("hidden", [[], ["answers"]])
+def test_a_blocked_host_is_named_unless_the_command_sees_hidden_files(make_bench, hidden):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        host, observer = f"localhost:{server.getsockname()[1]}", Recorder()
+        bench = make_bench({"answers/key": "1", "score.sh": f"curl -fsS --noproxy '' {host}"}, hidden=hidden)
+        reason = bench.experiment(BETTER, observer=observer, quick=True).reason
+    assert ("so it has no network" if hidden else f'`network: ["{host}"]`') in reason
+    assert observer.hosts == ([] if hidden else [host])
 
 
 def test_checks_must_pass_before_anything_is_measured(make_bench):

@@ -1,3 +1,5 @@
+from statistics import stdev
+
 import pytest
 
 SEEDED = 'echo "score: $((LIMINA_SEED % 100000 + $(cat src/value)))"; echo "p95_ms: 12"'
@@ -14,7 +16,9 @@ def test_a_sound_mission_is_reported_without_remarks(make_bench):
     found = make_bench({"score.sh": SEEDED}, keep="p95_ms <= +5%", min_gain=3).preflight()
     assert (found.ok, found.problems, found.warnings, found.timing) == (True, [], [], False)
     assert (found.metrics["p95_ms"], found.lines["p95_ms"]) == (12, "p95_ms: 12")
-    assert (found.noise, found.smallest_gain, len(set(found.samples))) == (0, 3, 5)
+    assert len(found.samples) == 5
+    assert found.noise == pytest.approx(stdev(found.samples * 2))
+    assert found.smallest_gain == 3 + found.noise
     assert found.experiments_in_budget == 100
 
 

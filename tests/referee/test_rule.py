@@ -47,14 +47,14 @@ def test_a_win_reports_the_fresh_pairs_and_not_those_that_picked_it():
 @pytest.mark.parametrize(
     ("changes", "champion", "candidate", "verdict", "runs", "words"),
     [
-        ({}, 10, 9, "NO_GAIN", 4, "better in 0 of 2 paired runs"),
+        ({}, 10, 9, "NO_GAIN", 4, "not better in 2 paired runs: 9 against the champion's 10"),
         ({}, 10, [11, 9], "NO_GAIN", 8, "better in 2 of 4 paired runs"),
         ({}, [1, 2], [1, 2], "NO_GAIN", 8, "the same as the champion's in all 4"),
         ({}, 0.3, 0.1 + 0.2, "NO_GAIN", 8, "the same as"),
         ({}, 10, [11, 11, 11, 9], "NO_GAIN", 48, "too few to rule out luck"),
         ({}, 10, [*[11] * 5, -100, *[11] * 20], "NO_GAIN", 34, "bad runs outweigh"),
         ({}, 10, [11, 11, "It crashed."], "INVALID", 6, "It crashed."),
-        ({"min_gain": "5%"}, 10, 10.4, "NO_GAIN", 4, "better by at least 5% in 0"),
+        ({"min_gain": "5%"}, 10, 10.4, "NO_GAIN", 4, "not better by at least 5% in 2"),
         ({"min_gain": "5%"}, -10, -9.4, "WIN", 38, "13 of 13"),
         ({"min_gain": 0.1}, 0.2, 0.3, "WIN", 38, "13 of 13"),
         ({"goal": "minimize score"}, 10, 9, "WIN", 38, "from 10 to 9"),
@@ -69,7 +69,7 @@ def test_a_win_reports_the_fresh_pairs_and_not_those_that_picked_it():
         ({"recent": [10] * 5}, 10, 11, "WIN", 39, "13 of 13"),
         ({"recent": NOISY}, 10, 3, "NO_GAIN", 1, "score near 10"),
         ({"recent": NOISY}, 10, 9.9, "NO_GAIN", 2, "On the same seed"),
-        ({"recent": NOISY}, 10.2, 10.1, "NO_GAIN", 3, "0 of 1 paired run"),
+        ({"recent": NOISY}, 10.2, 10.1, "NO_GAIN", 3, "not better in 1 paired run:"),
         ({"recent": NOISY}, 9.7, 9.9, "WIN", 40, "13 of 13"),  # A hard seed.
         ({"recent": NOISY, "options": {"timing": True}}, 2, 3, "WIN", 39, "13 of 13"),  # A slower machine.
     ],
@@ -121,7 +121,8 @@ def test_small_losses_cannot_add_up_past_a_guard():
     candidate = metrics(12, 108)
     found = decide(play(record, metrics(11, 104), candidate, baseline_pairs=(metrics(10, 100), candidate)))
     assert found.reason == (
-        "The candidate breaks the guard `ms <= +5%`: it got 108 where the limit is 105, from the baseline's 100."
+        "The candidate breaks the guard `ms <= +5%`: "
+        "it got 108 where the limit is 105, from the baseline's 100."
     )
 
 

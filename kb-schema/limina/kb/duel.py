@@ -155,6 +155,10 @@ class Duel:
         runs = f"{len(results)} paired run{'s' * (len(results) > 1)}"
         if not any(results):
             return f"The candidate's {self.metric} was the same as the champion's in all {runs}."
+        if 1 not in results:
+            found = estimate(self.rule, self.runs.so_far("pairs"))
+            figures = f"{found.candidate:.6g} against the champion's {found.champion:.6g}"
+            return f"The candidate's {self.metric} was not {self._better} in {runs}: {figures}."
         wins = f"{results.count(1)} of {runs}"
         return f"The candidate's {self.metric} was {self._better} in {wins}, too few to rule out luck."
 

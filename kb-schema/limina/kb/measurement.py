@@ -149,7 +149,7 @@ class Decision(Strict):
 class Preflight(Strict):
     """What the baseline did against itself. `problems` block a start; `warnings` never do.
 
-    `noise` is the standard deviation of the goal between runs on one seed, and `smallest_gain` the
+    `noise` is the standard deviation of the goal between runs, and `smallest_gain` roughly the least
     gain that a duel usually shows, both in the metric's unit. `samples` are goal values on different
     seeds: the screen's first `recent`.
     """

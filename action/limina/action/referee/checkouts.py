@@ -102,7 +102,7 @@ class Source:
     def _version_tag(self) -> list[str]:
         """The latest tag with a number in it, in the history of a commit that has this tree."""
         with suppress(GitError):
-            history = self.code.git.text("log", "--all", "--max-count=20000", "--format=%T %H")
+            history = self.code.git.text("log", "--exclude=*limina/*/kb", "--all", "-20000", "--format=%T %H")
             if found := re.search(rf"^{self.tree} (\w+)", history, re.MULTILINE):
                 only_versions = ("--match=*[0-9]*", "--exclude=limina/*")
                 tag = self.code.git.text("describe", "--tags", "--abbrev=0", *only_versions, found[1])

@@ -155,15 +155,8 @@ class Evaluation:
                     "the evaluator may print it."
                 )
                 return Result(candidate.seed, error=error)
-            listed = champion.reading.metrics.keys()
-            if (
-                champion.reading.tool
-                and len(listed) < MAX_METRICS
-                and listed - candidate.reading.metrics.keys()
-            ):
-                return Result(
-                    candidate.seed, error="The candidate left out benchmarks that the champion ran."
-                )
+            if _benchmarks(champion.reading) - candidate.reading.metrics.keys():
+                return Result(candidate.seed, error="The candidate skipped benchmarks that the champion ran.")
         return candidate
 
 
@@ -193,3 +186,10 @@ def _is_bare(reading: Reading) -> bool:
 
 def _form(name: str, reading: Reading) -> tuple[object, ...]:
     return reading.tool, _is_bare(reading), name in reading.metrics, "METRIC" in reading.get(name).line
+
+
+def _benchmarks(reading: Reading) -> set[str]:
+    """The timings that a benchmark tool listed, unless there are too many to have been kept whole."""
+    if reading.tool is None or len(reading.metrics) >= MAX_METRICS:
+        return set()
+    return {name for name, metric in reading.metrics.items() if metric.is_time}

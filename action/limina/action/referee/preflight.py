@@ -116,19 +116,20 @@ class Rehearsal:
         settings, name = self.settings, self.evaluation.names[0]
         timing = self.results[0].metrics[name].is_time or bool(_RATE.search(name))
         rule, metrics, noise = rule_of(settings, timing=timing), self._metrics(), self._noise(name)
+        spread = stdev(values := self._values(name))
         fitting = int(settings.budget.hours * 3600 / (overhead + RUNS_PER_EXPERIMENT * seconds))
         found = Preflight(
             ok=True,
             timing=timing,
             metrics=metrics,
             lines=self._lines(),
-            noise=noise,
+            noise=spread,
             samples=[values[0] for values in self._by_seed(name)],
-            smallest_gain=least_gain(rule, metrics[name]) + 2 * noise,
+            # A shared seed cancels only part of the seeds' spread, since a change helps some inputs more.
+            smallest_gain=least_gain(rule, metrics[name]) + max(2 * noise, spread),
             seconds_per_run=seconds,
             experiments_in_budget=min(fitting, settings.budget.experiments),
         )
-        values = self._values(name)
         if settings.deterministic and not constant(values):
             self.remarks.problems.append(
                 f"`deterministic` is true, but the baseline's {name} ranged from {min(values):.10g} to "
@@ -144,7 +145,7 @@ class Rehearsal:
 
     def _on_goal(self, rule: Rule, found: Preflight) -> Iterator[str]:
         name, baseline = rule.goal.metric, found.metrics[rule.goal.metric]
-        assert found.smallest_gain is not None and found.noise is not None
+        assert found.smallest_gain is not None
         if (target := self.settings.target_value(baseline)) is not None:
             distance = rule.goal.improvement(baseline, target)
             if distance <= 0:
@@ -154,9 +155,9 @@ class Rehearsal:
                     f"The target is {distance:.3g} away, but gains in {name} under {found.smallest_gain:.3g} "
                     "will often be missed. Measure more work in each run, or lower `min_gain`."
                 )
-        if baseline and found.noise > 0.1 * abs(baseline):
+        if baseline and (noise := self._noise(name)) > 0.1 * abs(baseline):
             yield (
-                f"{name} varies by {found.noise / abs(baseline):.0%} between equal runs, so only large gains "
+                f"{name} varies by {noise / abs(baseline):.0%} between equal runs, so only large gains "
                 "can be shown. Measure more work in each run, or use a quieter machine."
             )
 
@@ -226,7 +227,7 @@ class Rehearsal:
             tree = git.text("write-tree", env=env)
         try:
             result = self.evaluation.run(
-                arms.arm(tree, commands, "spoilt copy", [source.tree]), first.seed, "spoilt"
+                arms.arm(tree, commands, "deliberately broken copy", [source.tree]), first.seed, "broken"
             )
         except Failed:
             return False
