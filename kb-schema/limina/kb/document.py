@@ -79,10 +79,16 @@ def _read_body(document: Document, body: str, first_line: int) -> None:
     # An unclosed fence would swallow whatever is written after this text.
     parts[heading].append(f"{body[start:].rstrip()}\n{fence}")
     texts = {
-        name: "\n\n".join(p.strip("\n").rstrip() for p in part if p.strip()) for name, part in parts.items()
+        name: "\n\n".join(_trimmed(piece) for piece in part if piece.strip()) for name, part in parts.items()
     }
     document.preamble = texts.pop(None)
     document.sections = {name: text for name, text in texts.items() if name is not None}
+
+
+def _trimmed(text: str) -> str:
+    """Without blank lines around it. The first line keeps its indentation, which Markdown reads."""
+    first = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, first) + 1 :].rstrip()
 
 
 def render_frontmatter(meta: Mapping[str, Any]) -> str:

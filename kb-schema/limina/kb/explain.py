@@ -1,6 +1,7 @@
 """Turning a model's validation error into the key, the cause and the fix."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,8 @@ from pydantic import BaseModel, ValidationError
 from limina.kb.text import shorten
 from limina.kb.yaml_values import Location
 
+# What pydantic adds to a location to say which of several types it tried.
+_UNION_MEMBER = re.compile(r"Range|Choices|bool|int|float|str|constrained-\w+|.*\[.*\]")
 _FIXES = {
     "missing": "is missing",
     "string_type": "must be one piece of text; put quotes around it if it has `: ` or brackets",
@@ -30,11 +33,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def explain(error: ValidationError, model: type[BaseModel]) -> list[tuple[Location, str]]:
     """One sentence for each value at fault, with where it stands."""
     found: dict[Location, str] = {}
-    for detail in error.errors():
-        location = detail["loc"]
+    # A misspelt key comes first: it is why another one is missing.
+    for detail in sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden"):
+        location = tuple(part for part in detail["loc"] if not _UNION_MEMBER.fullmatch(str(part)))
         key = ".".join(part for part in location if isinstance(part, str))
         if detail["type"] == "extra_forbidden":
-            message = f"`{key}` is not a known key. {suggestion(str(location[-1]), _keys(model, location))}"
+            message = (
+                f"`{key}` is not a known key. {suggestion(str(location[-1]), _keys(model, detail['loc']))}"
+            )
         elif detail["type"] == "value_error":
             message = f"`{key}`{_shown(detail['input'])}: {detail['ctx']['error']}."
         else:

@@ -35,10 +35,9 @@ class Mission(Strict):
     @property
     def hosts(self) -> list[str]:
         """The hosts of the addresses under Sources, which the mission may reach."""
-        named = re.findall(
-            r"https?://([\w-]+(?:\.[\w-]+)*\.[a-zA-Z]{2,})(?![\w.@-]*@)", self.sections.get("Sources", "")
-        )
-        return sorted({host.lower() for host in named})
+        addresses = re.findall(r"https?://([\w.:@-]+)", self.sections.get("Sources", ""))
+        named = (address.rstrip(".:").lower() for address in addresses)
+        return sorted({host for host in named if re.fullmatch(r"([\w-]+\.)+[a-z]{2,}(:\d{1,5})?", host)})
 
     def render(self) -> str:
         """The text of `CHALLENGE.md`."""

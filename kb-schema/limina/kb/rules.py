@@ -1,6 +1,7 @@
 """The evidence rules. Every write is checked against them, and `kb validate` checks a whole kb."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from limina.kb import layout
@@ -12,6 +13,7 @@ from limina.kb.reader import Kb
 from limina.kb.verdict import decide
 
 Lookup = Callable[[str], Note | None]
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 # What was claimed before a result was known, or said by a person, is never reworded.
 _FROZEN_SECTIONS: dict[type[Note], tuple[str, ...]] = {
     Hypothesis: ("Statement", "Test Plan"),
@@ -59,9 +61,12 @@ def record_problems(experiment: Experiment, kb: Kb) -> Iterator[str]:
         yield "its samples do not reach a verdict."
         return
     for key, value in figures_of(measurement, decision).items():
-        if getattr(experiment, key) != value:
+        if key != "reason" and getattr(experiment, key) != value:
             yield f"`{key}` is {getattr(experiment, key)}, but the samples give {value}."
             return
+    # Only the reason's numbers are compared, so that a later version may word it otherwise.
+    if not set(_NUMBER.findall(experiment.reason or "")) <= set(_NUMBER.findall(decision.reason)):
+        yield f"`reason` has a number that the samples do not give. They say: {decision.reason}"
     if experiment.sections.get("Results") != render_figures(experiment):
         yield "`## Results` differs from the referee's figures. Restore it from git."
 

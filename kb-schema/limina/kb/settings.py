@@ -9,8 +9,10 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
     StringConstraints,
+    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -41,6 +43,9 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+_ONE_OR_MANY = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+
+
 def _inside_repository(path: str) -> str:
     path = path.removeprefix("./")
     if not path or path.startswith(("/", "~")) or ".." in path.split("/") or "\\" in path:
@@ -56,7 +61,7 @@ def _host(text: str) -> str:
 
 Script = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 RepositoryPath = Annotated[str, AfterValidator(_inside_repository)]
-Paths = Annotated[list[RepositoryPath], BeforeValidator(_as_list)]
+Paths = Annotated[list[RepositoryPath], _ONE_OR_MANY]
 Choice = bool | int | float | str
 
 
@@ -77,7 +82,10 @@ class Range(Strict):
         return self
 
 
-Knob = Range | Annotated[list[Choice], Field(min_length=2)]
+Knob = Annotated[
+    Annotated[Range, Tag("Range")] | Annotated[list[Choice], Field(min_length=2), Tag("Choices")],
+    Discriminator(lambda value: "Choices" if isinstance(value, list) else "Range"),
+]
 Knobs = dict[RepositoryPath, dict[str, Knob]]
 
 
@@ -87,11 +95,6 @@ class Holdout(Strict):
     run: Script | None = None
     measure: Script | None = None
     attempts: int = Field(20, ge=1, description="How many candidates may be tried on it.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_command(cls, value: object) -> object:
-        return {"measure": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _has_command(self) -> Self:
@@ -106,12 +109,12 @@ class Budget(Strict):
     experiments: int = Field(default=100, ge=1, le=10_000)
     tokens: int | None = Field(default=None, ge=1, description="Needed for a model that has no price.")
 
-    @field_validator("usd", mode="before")
+    @field_validator("usd", mode="before", json_schema_input_type=float | str)
     @classmethod
     def _dollars(cls, value: object) -> object:
         return value.removeprefix("$") if isinstance(value, str) else value
 
-    @field_validator("hours", mode="before")
+    @field_validator("hours", mode="before", json_schema_input_type=float | str)
     @classmethod
     def _hours(cls, value: Any) -> Any:
         if isinstance(value, str) and value[-1:].isalpha():
@@ -138,14 +141,14 @@ class Settings(Strict):
     goal: Goal | None = None
     target: Amount | None = None
     min_gain: Amount | None = None
-    keep: Annotated[list[Guard], BeforeValidator(_as_list)] = []
-    checks: Annotated[list[Script], BeforeValidator(_as_list)] = []
+    keep: Annotated[list[Guard], _ONE_OR_MANY] = []
+    checks: Annotated[list[Script], _ONE_OR_MANY] = []
     editable: Paths = []
     hidden: Paths = []
     holdout: Holdout | None = None
     deterministic: bool = False
     knobs: Knobs = {}
-    secrets: Annotated[list[str], BeforeValidator(_as_list)] = []
+    secrets: Annotated[list[str], _ONE_OR_MANY] = []
     network: Literal["open"] | list[Annotated[str, AfterValidator(_host)]] = []
     runs_on: str | list[str] = Field(default="ubuntu-24.04", alias="runs-on")
     parallel: int = Field(default=1, ge=1, le=256)
@@ -159,7 +162,12 @@ class Settings(Strict):
         goal = info.data.get("goal")
         return Amount.parse(value.strip(), goal.metric) if goal and isinstance(value, str) else value
 
-    @field_validator("network", mode="before")
+    @field_validator("holdout", mode="before", json_schema_input_type=str | Holdout | None)
+    @classmethod
+    def _one_command(cls, value: object) -> object:
+        return {"measure": value} if isinstance(value, str) else value
+
+    @field_validator("network", mode="before", json_schema_input_type=str | list[str])
     @classmethod
     def _one_host(cls, value: object) -> object:
         return "open" if value in ("open", ["open"]) else _as_list(value)

@@ -9,8 +9,7 @@ MAX_TEXT = 65_536
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile("\r\n?|[\u2028\u2029]")
-# HTML, images and wikilinks. The backslashes before one are doubled, so that they cannot undo ours.
-_ACTIVE = r"(<[A-Za-z/!?]|(?<=[!\[])\[)"
+_TAG = "<[A-Za-z/!?]"
 
 
 def decode(data: bytes, name: str) -> str:
@@ -46,14 +45,16 @@ def shorten(text: str, limit: int) -> str:
 
 def quote(text: str) -> str:
     """Set someone's words apart, so that they cannot pass for a heading, a link or the referee's figures."""
-    escaped = re.sub(rf"(?<!\\)(\\*){_ACTIVE}", r"\1\1\\\2", clean(text))
+    # The backslashes before a tag are doubled, so that they cannot undo ours.
+    escaped = re.sub(rf"(?<!\\)(\\*)(?={_TAG})", r"\1\1\\", clean(text))
+    escaped = re.sub(r"(?<=[!\[])(?=\\*\[)", r"\\", escaped)
     return "\n".join(f"> {line}" if line else ">" for line in escaped.split("\n"))
 
 
 def unquote(text: str) -> str:
     plain = re.sub(r"(?m)^> ?", "", text)
-    plain = re.sub(r"(?<=[!\[])\\(?=\[)", "", plain)
-    return re.sub(r"(?<!\\)(\\*)\1\\(?=<[A-Za-z/!?])", r"\1", plain)
+    plain = re.sub(r"(?<=[!\[])\\(?=\\*\[)", "", plain)
+    return re.sub(rf"(?<!\\)(\\*)\1\\(?={_TAG})", r"\1", plain)
 
 
 def escape(line: str) -> str:

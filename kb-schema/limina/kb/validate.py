@@ -122,9 +122,7 @@ def _state_problems(kb: Kb, notes: dict[str, Note]) -> Iterator[str]:
         note = notes.get(win.experiment)
         if not isinstance(note, Experiment) or (note.verdict, note.candidate) != (Verdict.WIN, win.value):
             yield f"it lists {win.experiment} as a win at {win.value}, and that experiment does not say so."
-    if state.standing and state.standing != (
-        recomputed := standing_from(kb, state.standing.source, settings)
-    ):
-        yield f"`standing` differs from {state.standing.source}, which gives {recomputed}."
+    if state.standing and state.standing != standing_from(kb, state.standing.source, settings):
+        yield f"`standing` differs from the samples in {state.standing.source}. Restore it from git."
     if [event.seq for event in kb.events()] != list(range(1, state.seq + 1)):
         yield f"`log/` must hold the events 1 to {state.seq}, in order."
