@@ -11,6 +11,9 @@ generator function, which gets the first request as its argument and each later 
         yield Call("experiment", hypothesis=request.result_json["id"], title="Porter")
 
 An item of a list may be such a plain function too. Once the script is used up, every request gets `then`.
+
+A reviewer's requests take no step of that script, and are kept in `model.reviews`, not `model.requests`. They
+follow the script `reviewer`, and after it get a review that finds nothing wrong.
 """
 
 from tests.scripted_model.request import Request

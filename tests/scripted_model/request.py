@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass
 
+REVIEWER = "# You are the reviewer on a Limina mission"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -21,6 +23,10 @@ class Request:
     def text(self):
         """Every string in the body: instructions, tools and the whole conversation."""
         return "\n".join(_strings(self.body))
+
+    @property
+    def is_review(self):
+        return REVIEWER in self.text
 
     @property
     def items(self):

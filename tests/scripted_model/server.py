@@ -16,6 +16,10 @@ from tests.scripted_model.steps import Fail, Say, Stall, Step, Tokens
 APIS = {"/v1/messages": anthropic, "/v1/responses": responses, "/v1/chat/completions": chat}
 USED_UP = Say("The script is used up.")
 USUAL_TOKENS = Tokens()
+USUAL_REVIEW = Say(
+    "## Summary\n\nThe scripted reviewer read the record.\n\n## Critical Issues\n\nNone.\n\n"
+    "## Direction Decision\n\nContinue."
+)
 
 
 class ScriptedModel:
@@ -24,8 +28,9 @@ class ScriptedModel:
     An exception in the script, such as a failed assertion, is a 400 to the client and is raised on leaving.
     """
 
-    def __init__(self, script=(), *, then=USED_UP, key=None, tokens=USUAL_TOKENS):
-        self.requests = []
+    def __init__(self, script=(), *, then=USED_UP, reviewer=(), key=None, tokens=USUAL_TOKENS):
+        self.requests, self.reviews = [], []
+        self._next_review_step = _player(reviewer)
         self.key, self.tokens = key, tokens
         self._arrived = threading.Condition()
         self._script_errors = []
@@ -57,13 +62,17 @@ class ScriptedModel:
             raise self._script_errors[0]
 
     def step_for(self, request):
+        is_review = request.is_review
         with self._arrived:
-            self.requests.append(request)
+            (self.reviews if is_review else self.requests).append(request)
             self._arrived.notify_all()
         if self.key is not None and request.key != self.key:
             return Fail(401, message="Incorrect API key provided.")
         try:
-            step = self._next_step(request) or self._then
+            if is_review:
+                step = self._next_review_step(request) or USUAL_REVIEW
+            else:
+                step = self._next_step(request) or self._then
             return step if isinstance(step, Step) else step(request)
         except Exception as error:
             self._script_errors.append(error)
