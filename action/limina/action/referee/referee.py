@@ -62,7 +62,7 @@ class Referee:
                 ending = {"stopped": str(reason)}
             record = (bout.record if bout else measurement).model_copy(update=ending)
             won = (decision := decide(record)) and decision.verdict is Verdict.WIN
-            self._champion = plan.trees.candidate if won else plan.trees.champion
+            self._champion = plan.trees.candidate if won or plan.kind == "confirm" else plan.trees.champion
         return Measured(record, commands.logs())
 
     def preflight(
