@@ -1,0 +1,91 @@
+"""The referee's figures as Markdown. They never appear without their caveats."""
+
+from collections.abc import Iterable, Sequence
+
+from limina.core.views import facts
+from limina.core.views.headline import change, gain_within
+from limina.core.views.inert import inline
+from limina.core.views.markdown import Links, paragraphs, table
+from limina.kb.measurement import Verdict
+from limina.kb.notes import Experiment
+from limina.kb.reader import Kb
+from limina.kb.text import number, shorten
+from limina.kb.verdict import decide
+
+_ICONS = {
+    Verdict.WIN: "✅",
+    Verdict.NO_GAIN: "❌",
+    Verdict.INCONCLUSIVE: "❔",
+    Verdict.INVALID: "🚫",
+    Verdict.RECORDED: "📝",
+    None: "⏳",
+}
+
+
+def verdict(note: Experiment) -> str:
+    return f"{_ICONS[note.verdict]} {facts.verdict_name(note.verdict)}".replace(" ", "\u00a0")
+
+
+def standing(kb: Kb) -> str:
+    """Baseline → best, with its interval and the target."""
+    goal, found = kb.mission.settings.goal, kb.state.standing
+    if goal is None:
+        return "An investigation: the referee records evidence, and there is no metric to beat."
+    if found is None:
+        return f"The goal is to {inline(str(goal))}. The baseline is not measured yet."
+    shown = change(found.baseline, found.best)
+    if found.gain is None:
+        shown = f"{number(found.baseline)} at the baseline"
+    notes = [f"{'Higher' if goal.maximize else 'Lower'} is better.", *facts.standing_notes(kb)]
+    return paragraphs(f"### {inline(goal.metric)} {shown}", " ".join(notes))
+
+
+def warning(caveats: Sequence[str]) -> str:
+    lines = [f"> **{inline(caveat)}**: {facts.CAVEATS.get(caveat, '')}" for caveat in caveats]
+    return "> [!WARNING]\n" + "\n>\n".join(lines) if lines else ""
+
+
+def all_caveats(kb: Kb, results: Iterable[Experiment] = ()) -> list[str]:
+    """Those of `results`, and of every win that the champion stands on."""
+    wins = (kb.note(win.experiment, Experiment) for win in facts.kept_wins(kb.state))
+    return facts.caveats(kb.state, [*results, *wins])
+
+
+def values(note: Experiment) -> str:
+    return "" if note.champion is None or note.candidate is None else change(note.champion, note.candidate)
+
+
+def gain(note: Experiment) -> str:
+    return f"Gain {gain_within(note.gain, note.interval)}" if note.gain is not None and note.interval else ""
+
+
+def evidence(note: Experiment) -> str:
+    """For a table's cell. A win's interval says more than its reason; for the rest, the reason matters."""
+    remark = gain(note) if note.verdict == Verdict.WIN else inline(shorten(note.reason or "", 240))
+    return f"{values(note)}<br><sub>{remark}</sub>" if values(note) else remark
+
+
+def experiments(notes: Iterable[Experiment], links: Links) -> str:
+    rows = (
+        (
+            f"{links.note(note)} {inline(shorten(note.title, 120))}",
+            "<br>".join([verdict(note), *(f"<sub>{inline(caveat)}</sub>" for caveat in note.caveats)]),
+            evidence(note),
+        )
+        for note in notes
+    )
+    return table(("Experiment", "Verdict", "Evidence"), rows)
+
+
+def revisions(kb: Kb, note: Experiment) -> str:
+    """What an investigation's command did at each revision."""
+    decision = decide(kb.measurement(note.id)) if note.kind == "probe" else None
+    rows = (
+        (
+            inline(name),
+            f"{found.failures} of {found.runs}",
+            inline(", ".join(f"{metric} {number(value)}" for metric, value in found.metrics.items())),
+        )
+        for name, found in (decision.revisions if decision else {}).items()
+    )
+    return table(("Revision", "Failed runs", "Medians"), rows)
