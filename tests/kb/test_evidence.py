@@ -153,9 +153,10 @@ def test_an_export_is_valid_and_every_link_in_it_opens(folder):
         (f"{DATA}/measurement.json", "{", "", "this record is damaged"),
         (f"{DATA}/change.patch", "a patch", "another", "not the patch that was registered"),
         ("mission/STATE.md", '"best": 12.0', '"best": 99.0', "`standing` differs"),
+        (CHALLENGE, "sh score.sh", "sh easy.sh", "E001 was measured with other settings"),
         ("mission/STATE.md", "format: 1", "format: 2", "Upgrade Limina"),
         (H1, '"CONFIRMED"', '"BANANA"', "line 6: `status` (BANANA) must be"),
-        (E1, '"COMPLETED"', '"RUNNING"', "a finding needs a finished experiment"),
+        (E1, '"COMPLETED"', '"RUNNING"', "a finding needs a finished `experiment`"),
         (E1, 'hypothesis: "H001"', 'hypothesis: "N/A"', "`N/A`, which does not exist"),
         (H1, "[[E001]]", "[[E009]]", "`[[E009]]` under `## Links` names no note"),
         ("ACTIVE.md", "## Blocker", "## Trouble", "add the section `## Blocker`"),
@@ -172,8 +173,8 @@ def test_validation_catches_an_edit(folder, path, old, new, message):
 def test_validation_catches_a_negative_result_deleted_whole(folder):
     for file in folder.glob("research/*/?002-*.md"):
         file.unlink()
-    assert [problem.message[:26] for problem in validate_folder(folder).problems] == [
-        f"{name} was recorded and is g" for name in ("H002", "E002", "F002")
+    assert [problem.message[:13] for problem in validate_folder(folder).problems] == [
+        f"missing: {name}" for name in ("H002", "E002", "F002")
     ]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from frontmatter.default_handlers import YAMLHandler
 
-from limina.kb.errors import BadInput
+from limina.kb.errors import FileProblem
 from limina.kb.text import clean
 from limina.kb.yaml_values import Values, YamlError, read_values
 
@@ -17,12 +17,6 @@ MAX_DOCUMENT = 4_000_000
 _STRUCTURE = re.compile(r"^ {0,3}(?:(`{3,}(?!.*`)|~{3,})(.*)|(#{1,2})[ \t]+(.*))$", re.MULTILINE)
 # The library's own boundary also swallows blank lines, which would shift every line number.
 _FRONTMATTER = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[ \t]*$", re.MULTILINE))
-
-
-class FileProblem(BadInput):
-    def __init__(self, name: str, line: int, message: str) -> None:
-        super().__init__(f"{name}, line {line}: {message}")
-        self.name, self.line, self.message = name, line, message
 
 
 @dataclass

@@ -15,3 +15,9 @@ class BadInput(LiminaError):
     """The request could not be understood."""
 
     exit_code = 2
+
+
+class FileProblem(BadInput):
+    def __init__(self, name: str, line: int, message: str) -> None:
+        super().__init__(f"{name}, line {line}: {message}")
+        self.name, self.line, self.message = name, line, message

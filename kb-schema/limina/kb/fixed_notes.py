@@ -2,7 +2,8 @@
 
 from pydantic import ValidationError
 
-from limina.kb.document import FileProblem, parse_document, render_document
+from limina.kb.document import parse_document, render_document
+from limina.kb.errors import FileProblem
 from limina.kb.explain import explain
 from limina.kb.links import ACTIVE, DASHBOARD, STATE, fixed_links
 from limina.kb.state import FORMAT_VERSION, Active, State

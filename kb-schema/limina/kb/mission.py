@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from limina.kb.document import Document, FileProblem, parse_document, render_document
-from limina.kb.errors import BadInput
+from limina.kb.document import Document, parse_document, render_document
+from limina.kb.errors import BadInput, FileProblem
 from limina.kb.explain import explain
 from limina.kb.links import CHALLENGE, fixed_links
 from limina.kb.settings import EngineName, Settings, Strict

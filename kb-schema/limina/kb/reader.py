@@ -9,8 +9,7 @@ from typing import Protocol, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from limina.kb import layout
-from limina.kb.document import FileProblem
-from limina.kb.errors import LiminaError, Refused
+from limina.kb.errors import FileProblem, LiminaError, Refused
 from limina.kb.fixed_notes import parse_active, parse_state
 from limina.kb.links import ACTIVE, CHALLENGE, STATE
 from limina.kb.measurement import Measurement, Preflight
@@ -40,7 +39,23 @@ class Folder:
 
     def names(self, folder: str) -> list[str]:
         directory = self.root / folder
-        return [entry.name for entry in directory.iterdir()] if directory.is_dir() else []
+        real = directory.is_dir() and not (folder and directory.is_symlink())
+        return [entry.name for entry in directory.iterdir()] if real else []
+
+
+class NoFiles:
+    def read(self, path: str) -> bytes | None:
+        return None
+
+    def names(self, folder: str) -> list[str]:
+        return []
+
+
+def walk(files: Files, folder: str = "") -> Iterator[str]:
+    """The path of every file under `folder`, apart from what git and Obsidian keep for themselves."""
+    for name in sorted(set(files.names(folder)) - {".git", ".obsidian"}):
+        path = f"{folder}/{name}".lstrip("/")
+        yield from walk(files, path) if files.names(path) else [path]
 
 
 class Kb:

@@ -34,7 +34,7 @@ def chain_problems(note: Note, find: Lookup) -> Iterator[str]:
         yield f"an experiment needs a hypothesis, and {note.hypothesis} is not one."
     if isinstance(note, Finding) and (experiment := find(note.experiment)) is not None:
         if not isinstance(experiment, Experiment) or not experiment.finished:
-            yield f"a finding needs a finished experiment, and {note.experiment} is not one."
+            yield f"a finding needs a finished `experiment`, and {note.experiment} is not one. Finish it."
         elif note.hypothesis != experiment.hypothesis:
             yield f"`hypothesis` must be {experiment.hypothesis}, the one that {experiment.id} tested."
         elif stated(note) != stated(experiment):

@@ -2,7 +2,7 @@
 
 import re
 
-from limina.kb.errors import BadInput
+from limina.kb.errors import BadInput, FileProblem
 
 MAX_TITLE = 200
 MAX_TEXT = 65_536
@@ -17,7 +17,7 @@ def decode(data: bytes, name: str) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{name}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
+        raise FileProblem(name, line, "this is not UTF-8 text. Save the file as UTF-8.") from error
 
 
 def clean(text: str) -> str:

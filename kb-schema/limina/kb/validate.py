@@ -1,24 +1,37 @@
-"""`limina kb validate`: everything that is wrong with a kb folder."""
+"""`limina kb validate`: everything that is wrong with a kb, ours or any other in Limina's format."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from limina.kb.document import FileProblem, parse_document
-from limina.kb.errors import BadInput, LiminaError
+from limina.kb import proofreading
+from limina.kb.document import parse_document
+from limina.kb.errors import BadInput, FileProblem, LiminaError
 from limina.kb.links import ACTIVE, CHALLENGE, DASHBOARD, FIXED, STATE, wikilinks
 from limina.kb.measurement import Verdict
 from limina.kb.mission import REQUIRED_HEADINGS
-from limina.kb.notes import KINDS, LIMINA_KINDS, Experiment, Lesson, Note, identify_path, note_id, parse_note
-from limina.kb.reader import Folder, Kb
+from limina.kb.notes import KINDS, LIMINA_KINDS, Experiment, Note, identify_path, note_from, note_id
+from limina.kb.planning import evaluator_of
+from limina.kb.reader import Folder, Kb, walk
 from limina.kb.rules import chain_problems, record_problems
+from limina.kb.settings import Strict
 from limina.kb.standing import standing_from
 
+IMPORT_RECORD = "mission/import.json"
+MAX_NOTE_NUMBER = 100_000
 _FIXED_FILES = {
     CHALLENGE: (REQUIRED_HEADINGS, ("ACTIVE", "DASHBOARD")),
     ACTIVE: (("Current Objective", "Next Step", "Blocker"), ("CHALLENGE",)),
     DASHBOARD: (("Entry Points",), ("ACTIVE", "CHALLENGE")),
 }
+
+
+class ImportRecord(Strict):
+    """`absent` are the ids that the imported kb skipped."""
+
+    absent: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -37,30 +50,44 @@ class Validation:
     problems: list[Problem]
 
 
-def validate_folder(directory: Path) -> Validation:
+class Targets:
+    """What a wikilink can name. Most name an id, so the folders are walked only for one that does not."""
+
+    def __init__(self, kb: Kb, notes: dict[str, Note]) -> None:
+        self._kb, self._notes = kb, notes
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._notes or name in FIXED or name in self._stems
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        return {path.rpartition("/")[2].removesuffix(".md") for path in walk(self._kb.files)}
+
+
+def kb_folder(directory: Path) -> Path:
+    """The kb at `directory`, or in it."""
     if not directory.is_dir():
         raise BadInput(f"{directory} is not a folder. Give the path of a `kb/` folder.")
-    if (directory / "kb" / CHALLENGE).exists() and not (directory / CHALLENGE).exists():
-        directory /= "kb"
-    return validate(Kb(Folder(directory)))
+    inner = (directory / "kb" / CHALLENGE).exists() and not (directory / CHALLENGE).exists()
+    return directory / "kb" if inner else directory
+
+
+def validate_folder(directory: Path) -> Validation:
+    return validate(Kb(Folder(kb_folder(directory))))
 
 
 def validate(kb: Kb) -> Validation:
     notes: dict[str, Note] = {}
-    problems = [*_fixed_file_problems(kb), *_read_notes(kb, notes)]
-    lessons = (name.removesuffix(".md") for name in kb.files.names(Lesson.folder))
-    stems = (note.path.rpartition("/")[2].removesuffix(".md") for note in notes.values())
-    targets = {*FIXED, *notes, *stems, *lessons}
+    problems, targets = list(_read_notes(kb, notes)), Targets(kb, notes)
+    problems += _fixed_file_problems(kb, targets)
     for note in notes.values():
-        messages = [*_link_problems(note, targets), *chain_problems(note, notes.get)]
-        if isinstance(note, Experiment):
-            messages += record_problems(note, kb)
-        problems += [Problem(note.path, 1, message) for message in messages]
-    if kb.files.read(STATE) is not None:
-        try:
-            problems += [Problem(STATE, 1, message) for message in _state_problems(kb, notes)]
-        except (LiminaError, ValueError) as error:
-            problems.append(_problem(STATE, error))
+        problems += (_located(kb, note.path, message) for message in _note_problems(note, notes, targets, kb))
+    try:
+        problems += _gaps(kb, notes)
+        if kb.files.read(STATE) is not None:
+            problems += _state_problems(kb, notes)
+    except (LiminaError, ValueError) as error:
+        problems.append(_problem(STATE, error))
     return Validation(len(notes), problems)
 
 
@@ -70,21 +97,30 @@ def _problem(path: str, error: Exception) -> Problem:
     return Problem(path, 1, str(error))
 
 
-def _fixed_file_problems(kb: Kb) -> Iterator[Problem]:
+def _located(kb: Kb, path: str, message: str) -> Problem:
+    """A message quotes the key, heading, link or value at fault, so that is where its line is."""
+    text = kb.text(path)
+    for quoted in map(re.escape, re.findall("`(.+?)`", message)):
+        if found := re.search(rf"(?m)^{quoted}\b", text) or re.search(quoted, text):
+            return Problem(path, text.count("\n", 0, found.start()) + 1, message)
+    return Problem(path, 1, message)
+
+
+def _fixed_file_problems(kb: Kb, targets: Targets) -> Iterator[Problem]:
     for path, (headings, links) in _FIXED_FILES.items():
         if kb.files.read(path) is None:
-            yield Problem(path, 1, "every kb needs this file.")
+            yield Problem(path, 1, "every kb needs this file. `limina kb import` converts the older format.")
             continue
         try:
-            document = parse_document(kb.text(path), path)
+            sections = parse_document(kb.text(path), path).sections
         except LiminaError as error:
             yield _problem(path, error)
             continue
-        for heading in headings:
-            if heading not in document.sections:
-                yield Problem(path, 1, f"add the section `## {heading}`.")
-        for name in sorted(set(links) - set(wikilinks(document.sections.get("Links", "")))):
-            yield Problem(path, document.lines.get("Links", 1), f"add `[[{name}]]` under `## Links`.")
+        messages = [f"add the section `## {heading}`." for heading in headings if heading not in sections]
+        # A mission that Limina runs is free text, where `[[` can be anything.
+        free_text = path == CHALLENGE and kb.files.read(STATE) is not None
+        checked = {"Links": sections.get("Links", "")} if free_text else sections
+        yield from (_located(kb, path, m) for m in [*messages, *_link_problems(checked, links, targets)])
 
 
 def _read_notes(kb: Kb, notes: dict[str, Note]) -> Iterator[Problem]:
@@ -95,34 +131,62 @@ def _read_notes(kb: Kb, notes: dict[str, Note]) -> Iterator[Problem]:
             if not name.endswith(".md") or not (folder.startswith("research/") or identify_path(path)):
                 continue
             try:
-                note = parse_note(kb.text(path), path)
+                document = parse_document(kb.text(path), path)
+                note = note_from(document, path)
             except LiminaError as error:
                 yield _problem(path, error)
                 continue
+            yield from (_located(kb, path, message) for message in proofreading.contradictions(document))
             if (first := notes.setdefault(note.id, note)) is not note:
                 yield Problem(path, 1, f"{first.path} has the id {note.id} too. Renumber one.")
 
 
-def _link_problems(note: Note, targets: set[str]) -> Iterator[str]:
-    links = note.links
-    if isinstance(note, LIMINA_KINDS):
-        yield from (
-            f"add `[[{name}]]` under `## Links`." for name in ("ACTIVE", "CHALLENGE") if name not in links
-        )
-    yield from (f"`[[{name}]]` under `## Links` names no note." for name in links if name not in targets)
+def _note_problems(note: Note, notes: dict[str, Note], targets: Targets, kb: Kb) -> Iterator[str]:
+    required = ("ACTIVE", "CHALLENGE") if isinstance(note, LIMINA_KINDS) else ()
+    yield from _link_problems(note.sections, required, targets)
+    yield from chain_problems(note, notes.get)
+    yield from proofreading.omissions(note, notes.get, kb)
+    if isinstance(note, Experiment):
+        yield from record_problems(note, kb)
 
 
-def _state_problems(kb: Kb, notes: dict[str, Note]) -> Iterator[str]:
-    state, settings = kb.state, kb.mission.settings
+def _link_problems(sections: dict[str, str], required: tuple[str, ...], targets: Targets) -> Iterator[str]:
+    links = wikilinks(sections.get("Links", ""))
+    yield from (f"add `[[{name}]]` under `## Links`." for name in required if name not in links)
+    for heading, text in sections.items():
+        for name in proofreading.dangling(text, targets):
+            yield f"`[[{name}]]` under `## {heading}` names no note. Correct it, or remove it."
+
+
+def _gaps(kb: Kb, notes: dict[str, Note]) -> Iterator[Problem]:
+    """Ids are given in order, so a missing one was deleted."""
+    highest = dict(kb.state.counts) if kb.files.read(STATE) is not None else {}
+    for note in notes.values():
+        highest[note.prefix] = max(highest.get(note.prefix, 0), int(note.id.removeprefix(note.prefix)))
+    absent = set(kb.record(IMPORT_RECORD, ImportRecord).absent) if kb.files.read(IMPORT_RECORD) else set()
     for prefix, kind in KINDS.items():
-        for name in (note_id(kind, number + 1) for number in range(state.counts.get(prefix, 0))):
-            if kb.path_of(kind, name) is None:
-                yield f"{name} was recorded and is gone. Restore it from git: negative results count."
+        names = (note_id(kind, number + 1) for number in range(min(highest.get(prefix, 0), MAX_NOTE_NUMBER)))
+        if gone := [n for n in names if n not in notes and n not in absent and not kb.path_of(kind, n)]:
+            listed = ", ".join(gone[:10]) + ", …" * (len(gone) > 10)
+            yield Problem(kind.folder, 1, f"missing: {listed}. Restore from git: negative results count.")
+
+
+def _state_problems(kb: Kb, notes: dict[str, Note]) -> Iterator[Problem]:
+    state, settings = kb.state, kb.mission.settings
     for win in state.wins:
         note = notes.get(win.experiment)
         if not isinstance(note, Experiment) or (note.verdict, note.candidate) != (Verdict.WIN, win.value):
-            yield f"it lists {win.experiment} as a win at {win.value}, and that experiment does not say so."
+            yield _located(kb, STATE, f"`wins` has {win.experiment} at {win.value}, and its note does not.")
     if state.standing and state.standing != standing_from(kb, state.standing.source, settings):
-        yield f"`standing` differs from the samples in {state.standing.source}. Restore it from git."
+        yield _located(kb, STATE, f"`standing` differs from {state.standing.source}. Restore it from git.")
     if [event.seq for event in kb.events()] != list(range(1, state.seq + 1)):
-        yield f"`log/` must hold the events 1 to {state.seq}, in order."
+        yield _located(kb, STATE, f"`seq` is {state.seq}, so `log/` must hold that many events, in order.")
+    for note in notes.values():
+        if isinstance(note, Experiment) and note.kind == "duel":
+            plan = kb.measurement(note.id).plan
+            frozen = (evaluator_of(settings), settings.goal, settings.keep)
+            if not plan.rule or (plan.evaluator, plan.rule.goal, plan.rule.keep) != frozen:
+                yield Problem(
+                    CHALLENGE, 1, f"{note.id} was measured with other settings. Restore them from git."
+                )
+                return
