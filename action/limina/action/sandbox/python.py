@@ -34,11 +34,13 @@ print(json.dumps({
 """
 
 # Some editable installs are an import hook, which would lose to the host's copy of the same package.
+# As a function, it runs each time the .pth file is read, which is how pip learns what to keep from a build.
 _HOST_PACKAGES = """
 import site, sys
-sys.meta_path.sort(key=lambda finder: getattr(finder, "__name__", "") == "PathFinder")
-for folder in {!r}:
-    site.addsitedir(folder)
+def add():
+    sys.meta_path.sort(key=lambda finder: getattr(finder, "__name__", "") == "PathFinder")
+    for folder in {!r}:
+        site.addsitedir(folder, set())
 """
 
 
@@ -75,7 +77,7 @@ def build_venv(python: HostPython, folder: Path) -> None:
     )
     (packages / "_limina_host.py").write_text(_HOST_PACKAGES.format([*python.packages, *python.pip_wheels]))
     # The name sorts last, so that the mission's own editable installs come before the host's packages.
-    (packages / "~host.pth").write_text("import _limina_host\n")
+    (packages / "~host.pth").write_text("import _limina_host; _limina_host.add()\n")
 
     # Run by the host's Python, its `pytest` would not see what the mission has installed.
     programs = {script.name: shlex.quote(str(script)) for script in _scripts(python)}
