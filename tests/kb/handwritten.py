@@ -6,15 +6,17 @@ F1 = "research/findings/F001-no-help.md"
 
 CURRENT = {
     "mission/CHALLENGE.md": "---\naliases: [CHALLENGE]\n---\n# Research Mission\n\n## Objective\n\n"
-    "Answer faster.\n\n## Context\n\n## Success Criteria\n\n## Constraints\n\n## Links\n\n[[ACTIVE]] [[DASHBOARD]]\n",
+    "Answer faster.\n\n## Context\n\n## Success Criteria\n\n"
+    "## Constraints\n\n## Links\n\n[[ACTIVE]] [[DASHBOARD]]\n",
     "ACTIVE.md": f"# Active\n\n## Current Objective\n\n## Next Step\n\n## Blocker\n{LINKS}",
     "DASHBOARD.md": f"# Dashboard\n\n## Entry Points\n\n[[warm-up]], `[[not a link]]`\n{LINKS}",
     "lessons/warm-up.md": "Warm up first.\n",
     H1: '---\nstatus: "REJECTED"\ncreated: "2026-01-05"\ntags: []\n---\n# H001 — A cache helps\n\n'
     "> **Status**: REJECTED | PROPOSED | TESTING\n\n## Statement\n\nIt does.\n\n"
     f"## Test Plan\n\n- Reject if: p95 > 40.0\n{LINKS}- [[E001-trial|the trial]]\n- [[F001]]\n",
-    E1: '---\nstatus: "COMPLETED"\nhypothesis: "H001"\ncreated: "2026-01-06"\n---\n# E001 — Trial\n\n'
-    f"## Setup\n\nRun bench.py.\n\n## Results\n\np95 was 41.27 ms.\n{LINKS}- [[H001]]\n- [[F001]]\n",
+    E1: '---\nstatus: "COMPLETED"\nhypothesis: "H001"\ncreated: "2026-01-06"\n---\n'
+    f"# E001 — Trial\n\n## Setup\n\nRun bench.py.\n\n## Results\n\np95 was 41.27 ms.\n"
+    f"{LINKS}- [[H001]]\n- [[F001]]\n",
     F1: '---\nhypothesis: "H001"\nexperiment: "E001"\nimpact: "LOW"\ncreated: "2026-01-07"\n---\n'
     "# F001 — No help\n\n## Finding\n\nIt does not.\n\n## Evidence\n\np95 was 41,3 ms (3.2% over); p50 12.5.\n"
     f"{LINKS}- [[H001]]\n- [[E001]]\n",
