@@ -2,22 +2,26 @@
 
 from dataclasses import dataclass
 
-from limina.core.champion import evaluator_patches
-from limina.core.code import Code, Entry, index_records
+from limina.core.champion import contains, evaluator_on, with_files
+from limina.core.code import Code, Entry, PatchConflict
 from limina.core.views.inert import defused
 from limina.core.views.report import report_file
-from limina.kb import layout
 from limina.kb.notes import Experiment, Finding
 from limina.kb.reader import Kb
+from limina.kb.state import Win
 from limina.kb.text import shorten
 
 
 @dataclass(frozen=True)
 class Findings:
-    """`commits` gives the commit of each winning experiment."""
+    """`commits` gives each winning experiment's commit, up to the `conflict` that does not apply."""
 
     tip: str
     commits: dict[str, str]
+    conflict: Win | None
+
+
+REPORTS = "limina-reports"
 
 
 def findings_branch(mission: int) -> str:
@@ -25,7 +29,7 @@ def findings_branch(mission: int) -> str:
 
 
 def report_path(mission: int) -> str:
-    return f"limina-reports/mission-{mission}.md"
+    return f"{REPORTS}/mission-{mission}.md"
 
 
 def has_findings(kb: Kb) -> bool:
@@ -35,26 +39,26 @@ def has_findings(kb: Kb) -> bool:
 
 
 def build_findings(code: Code, kb: Kb, onto: str) -> Findings:
-    """The same record on the same commit always gives the same commits. Raises PatchConflict."""
+    """The same record on the same commit always gives the same commits."""
     state = kb.state
-    assert state.lineage
     when, tip, tree = int(state.created.timestamp()), onto, code.tree_of(onto)
-    wins = {layout.patch_path(win.experiment): win.experiment for win in state.wins}
-    commits = {}
-    for path in state.lineage.patches:
-        before, tree = tree, code.apply(tree, kb.data(path))
-        if tree == before:
+    if evaluator := evaluator_on(code, kb, tree):
+        tree = code.apply(tree, kb.data(evaluator[0]))
+        tip = code.commit(tree, tip, f"Add the evaluator of mission {state.mission}\n", when)
+    commits, conflict = {}, None
+    for win in state.open_wins:
+        if contains(code, tree, patch := kb.data(win.patch)):
             continue
-        if path in evaluator_patches(kb):
-            tip = code.commit(tree, tip, f"Add the evaluator of mission {state.mission}\n", when)
-        else:
-            tip = commits[wins[path]] = code.commit(tree, tip, _message(kb, wins[path]), when)
+        try:
+            tree = code.apply(tree, patch)
+        except PatchConflict:
+            conflict = win
+            break
+        tip = commits[win.experiment] = code.commit(tree, tip, _message(kb, win.experiment), when)
     report = code.git.text("hash-object", "-w", "--stdin", stdin=report_file(kb).encode())
-    with code.index(tree) as env:
-        entry = index_records({report_path(state.mission): Entry("100644", report)})
-        code.git.run("update-index", "-z", "--index-info", stdin=entry, env=env)
-        tree = code.git.text("write-tree", env=env)
-    return Findings(code.commit(tree, tip, f"Add the report of mission {state.mission}\n", when), commits)
+    tree = with_files(code, tree, {report_path(state.mission): Entry("100644", report)})
+    tip = code.commit(tree, tip, f"Add the report of mission {state.mission}\n", when)
+    return Findings(tip, commits, conflict)
 
 
 def _message(kb: Kb, experiment: str) -> str:

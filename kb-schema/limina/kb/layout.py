@@ -13,9 +13,26 @@ def measurement_path(experiment: str) -> str:
     return f"{data_folder(experiment)}/measurement.json"
 
 
-def confirmation_path(experiment: str) -> str:
-    """Fresh runs of the baseline against the champion that this win made."""
-    return f"{data_folder(experiment)}/confirmation.json"
+def confirmation_path(champion: str) -> str:
+    """Fresh runs of the baseline against a champion: the win that made it, or its `champion_name`."""
+    return f"{data_folder(champion)}/confirmation.json"
+
+
+def champion_name(tree: str) -> str:
+    """For a champion that a review made."""
+    return f"champion-{tree[:12]}"
+
+
+def verification_path(experiment: str, number: int) -> str:
+    return f"{data_folder(experiment)}/verification-{number}.json"
+
+
+def carried_patch_path(experiment: str, onto: str) -> str:
+    return f"{data_folder(experiment)}/on-{onto[:12]}.patch"
+
+
+def push_path(commit: str) -> str:
+    return f"mission/pushes/{commit}.json"
 
 
 def patch_path(experiment: str) -> str:

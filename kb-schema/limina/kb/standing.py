@@ -27,3 +27,19 @@ def standing_from(kb: Kb, source: str, settings: Settings) -> Standing | None:
         target_met=measurement.plan.kind == "confirm" and reaches_target(measurement, settings),
         source=source,
     )
+
+
+def recorded_standing(kb: Kb) -> Standing | None:
+    """The headline of the present champion, if some record measured these very trees."""
+    lineage, settings = kb.state.lineage, kb.mission.settings
+    assert lineage
+    if lineage.champion_tree == lineage.baseline_tree and not lineage.overlays:
+        return standing_from(kb, layout.PREFLIGHT, settings)
+    sources = [layout.confirmation_path(layout.champion_name(lineage.champion_tree))]
+    for win in reversed(kb.state.wins):
+        sources += [layout.confirmation_path(win.experiment), layout.measurement_path(win.experiment)]
+    for source in filter(kb.files.read, sources):
+        trees = kb.record(source, Measurement).plan.trees
+        if (trees.champion, trees.candidate) == (lineage.baseline_tree, lineage.champion_tree):
+            return standing_from(kb, source, settings)
+    return None

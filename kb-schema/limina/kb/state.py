@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from limina.kb import layout
 from limina.kb.measurement import Preflight
 from limina.kb.settings import Budget, EngineName
 from limina.kb.usage import Usage
@@ -72,10 +73,20 @@ class Spend(Record):
         return self.model_copy(update=sums | {"seconds": self.seconds + seconds})
 
 
+class Overlay(Record):
+    """An evaluator that changed and was approved: `paths` as they are in `commit` with `patches`."""
+
+    commit: str
+    patches: list[str] = []
+    paths: list[str]
+
+
 class Lineage(Record):
     """The commits that the work stands on, and their trees with any approved evaluator added.
 
-    `patches` are the files in the kb that, applied to `base` in order, make the champion.
+    `patches` are the files in the kb that, applied to `base` in order, make the champion. `overlays` go
+    over the baseline, so that it is measured as the champion is. `unconfirmed` marks a champion that a
+    review made, and that has not met the baseline yet.
     """
 
     baseline: str
@@ -84,6 +95,8 @@ class Lineage(Record):
     base_tree: str
     champion_tree: str
     patches: list[str] = []
+    overlays: list[Overlay] = []
+    unconfirmed: bool = False
 
 
 class Standing(Record):
@@ -105,21 +118,118 @@ class Proposal(Record):
     preflight: Preflight
 
 
+class Carried(Record):
+    """A win on a base that has moved: `patch` applies to the tree `onto`."""
+
+    patch: str
+    onto: str
+
+
 class Win(Record):
+    """`earlier` are the experiments that measured this change before `experiment` did so again.
+
+    A win that is rejected, but by nobody, no longer applied or no longer won, and went back to the agent.
+    """
+
     experiment: str
     value: float
     finding: str | None = None
     fate: Literal["open", "merged", "rejected"] = "open"
+    rejected_by: str | None = None
+    earlier: list[str] = []
+    carried: Carried | None = None
+
+    @property
+    def experiments(self) -> list[str]:
+        return [*self.earlier, self.experiment]
+
+    @property
+    def name(self) -> str:
+        """What a reviewer calls it."""
+        return self.finding or self.experiment
+
+    @property
+    def patch(self) -> str:
+        """The file that stands for it in `Lineage.patches`."""
+        return self.carried.patch if self.carried else layout.patch_path(self.experiment)
 
 
 Wait = Literal["answer", "approval", "budget", "sleep", "retry"]
+Outcome = Literal["target_met", "reported"]
+
+
+class Rest(Record):
+    """Where a mission stood, at event `seq`, before it was woken only for chores.
+
+    Without `rebuild` it was woken only to verify, and its champion is left as it is.
+    """
+
+    seq: int
+    rebuild: bool = False
+    outcome: Outcome | None = None
+    waiting_for: Wait | None = None
+    wake_at: datetime | None = None
+    blocker: str | None = None
+
+
+class Chores(Record):
+    """What reviews have left for a run to do before the agent's next turn.
+
+    `base` is the commit to move to, and `asked` the count of guidance when a person was asked about its
+    evaluator. `again` are experiments whose change must duel again, the first of them as `attempt`.
+    `held` is guidance that waits until the agent works anyway.
+    """
+
+    base: str | None = None
+    asked: int | None = None
+    again: list[str] = []
+    attempt: str | None = None
+    verify: list[str] = []
+    held: list[str] = []
+    rest: Rest | None = None
+
+    @property
+    def champion_is_outdated(self) -> bool:
+        return bool(self.base or self.again)
+
+
+class PullRequest(Record):
+    number: int
+    state: Literal["open", "merged", "closed"] = "open"
+    frozen: Literal["approved", "pushed", "reopened"] | None = None
+
+
+class Push(Record):
+    """One version of the findings branch: each win's commit, and how many findings its report has."""
+
+    commits: dict[str, str] = {}
+    findings: int = 0
+
+
+class Publication(Record):
+    """The findings on GitHub. `head` was pushed last, and `shown` is a digest of what was published last.
+
+    `reported` is how many findings the pull requests that were merged or closed had.
+    """
+
+    head: str | None = None
+    shown: str | None = None
+    reported: int | None = None
+    pulls: list[PullRequest] = []
+
+    @property
+    def open(self) -> PullRequest | None:
+        return next((pull for pull in reversed(self.pulls) if pull.state == "open"), None)
+
+    def pull(self, number: int) -> PullRequest | None:
+        return next((pull for pull in self.pulls if pull.number == number), None)
 
 
 class State(Record):
     format: int = FORMAT_VERSION
     mission: int
     status: Status = Status.CREATED
-    outcome: Literal["target_met", "reported"] | None = None
+    outcome: Outcome | None = None
     waiting_for: Wait | None = None
     wake_at: datetime | None = None
     failures: int = 0
@@ -147,6 +257,8 @@ class State(Record):
     candidates: int = 0
     holdout_used: int = 0
     wins: list[Win] = []
+    chores: Chores = Chores()
+    publication: Publication = Publication()
     measuring: list[str] = []
     pending: list[str] = []
     blocked_hosts: list[str] = []
@@ -157,6 +269,15 @@ class State(Record):
         ours, highest = self.budget.model_dump(), self.ceiling.model_dump() if self.ceiling else {}
         given = {key: [v for v in (ours[key], highest.get(key)) if v is not None] for key in ours}
         return Budget(**{key: min(values) for key, values in given.items() if values})
+
+    @property
+    def open_wins(self) -> list[Win]:
+        """The wins in the champion that nobody has merged, in order."""
+        patches = self.lineage.patches if self.lineage else []
+        return [win for win in self.wins if win.fate == "open" and win.patch in patches]
+
+    def win_of(self, experiment: str) -> Win | None:
+        return next((win for win in self.wins if experiment in win.experiments), None)
 
     def spent(self, now: datetime | None = None) -> Spend:
         """The spend so far, with the present run's."""

@@ -3,21 +3,27 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 from wcmatch import glob
 
+from limina.action.lab.chores import do_chore
 from limina.action.lab.lab import Lab, Listener
 from limina.action.workspace import Changes, Workspace
 from limina.core import queries
 from limina.core.champion import restore_experiment
+from limina.core.lifecycle import is_due
 from limina.core.operations.experiments import (
     RecordConfirmation,
     RecordSamples,
     Register,
+    Stale,
     lineage_of,
     require_room_for_experiment,
     unconfirmed_win,
 )
+from limina.core.operations.review.agenda import Chore, next_chore
+from limina.core.operations.runs import Restart
 from limina.core.store.transaction import Result
 from limina.kb.errors import Refused
 from limina.kb.links import STATE
@@ -37,6 +43,9 @@ class Experiments:
         self._work: Future[None] | None = None
         self._listener: Listener | None = None
         self._submitted: tuple[str, str] | None = None
+        # Even with guidance pending, no turn begins on a champion that a review has outdated.
+        if next_chore(lab.scribe.kb):
+            self.finish_measuring()
 
     def close(self) -> None:
         self.lab.halted.set()
@@ -93,7 +102,7 @@ class Experiments:
         """Measure whatever the record lacks, also from an earlier run. Guidance ends the wait early."""
         with self._lock:
             kb = self.lab.scribe.kb
-            if self._work is None and (kb.state.measuring or unconfirmed_win(kb)):
+            if self._work is None and (kb.state.measuring or unconfirmed_win(kb) or next_chore(kb)):
                 self._work = self._thread.submit(self._measure_all)
             work = self._work
         if work and self.lab.quiet.wait_for(work):
@@ -115,13 +124,32 @@ class Experiments:
         return self.wait(name)
 
     def _measure_all(self) -> None:
-        scribe = self.lab.scribe
         # First, so that a champion is confirmed before anything can replace it.
         self._confirm()
+        self._measure_registered()
+        self._confirm()
+        self._do_chores()
+
+    def _measure_registered(self) -> None:
+        scribe = self.lab.scribe
         for name in scribe.kb.state.measuring:
             if not self.lab.halted.is_set():
-                self._measure(scribe.kb.note(name, Experiment))
-        self._confirm()
+                with suppress(Stale):  # A review has ended it meanwhile.
+                    self._measure(scribe.kb.note(name, Experiment))
+
+    def _do_chores(self) -> None:
+        lab, scribe = self.lab, self.lab.scribe
+        before = scribe.kb.state.lineage
+        while (chore := next_chore(scribe.kb)) and not lab.halted.is_set() and not lab.out_of_time():
+            do_chore(lab, chore)
+            if chore in (Chore.MOVE_BASE, Chore.MEASURE_AGAIN):
+                self._measure_registered()
+                self._confirm()
+        after = scribe.kb.state.lineage
+        if before and after and before != after and self.workspace.managed:
+            self.workspace.reset(after.champion_tree)
+            if before.base != after.base and is_due(scribe.kb.state, scribe.store.clock()):
+                scribe.do(Restart("The base has moved, so a fresh run sets up the workspace."))
 
     def _measure(self, note: Experiment) -> None:
         lab, kb = self.lab, self.lab.scribe.kb
@@ -131,7 +159,9 @@ class Experiments:
         self._listener = Listener(lab, note.id)
         measured = lab.equipment.referee.measure(kb.measurement(note.id), self._listener)
         record = measured.measurement
-        if lab.halted.is_set() and not self._listener.stop_reason():
+        # A win is not given up only because the hours ran out while it was measured again.
+        put_off = note.id == kb.state.chores.attempt and lab.out_of_time()
+        if put_off or (lab.halted.is_set() and not self._listener.stop_reason()):
             record = record.model_copy(update={"stopped": None})
         verdict = lab.scribe.do(RecordSamples(note.id, record, measured.logs), "referee").get("verdict")
         if verdict and note.kind == "duel":
@@ -157,7 +187,8 @@ class Experiments:
         plan = plan_confirmation(kb.mission.settings, trees, timing=kb.state.timing)
         record = self.lab.equipment.referee.measure(plan, Listener(self.lab)).measurement
         if not record.stopped:
-            self.lab.scribe.do(RecordConfirmation(win, record), "referee")
+            with suppress(Stale):
+                self.lab.scribe.do(RecordConfirmation(win, record), "referee")
 
     def _tree_at(self, revision: str) -> str:
         kb, code = self.lab.scribe.kb, self.lab.code

@@ -18,7 +18,7 @@ from limina.core.github.errors import BadToken, Forbidden, NotFound, Rejected
 from limina.core.github.issues import IssueCalls
 from limina.core.github.location import find_token, locate
 from limina.core.github.models import Account, File, RepositoryInfo, Role
-from limina.core.github.pulls import PullCalls
+from limina.core.github.pull_calls import PullCalls
 from limina.core.github.transport import Transport
 
 PATIENCE = 300.0

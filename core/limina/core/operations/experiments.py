@@ -25,6 +25,10 @@ from limina.kb.verdict import decide, used_holdout
 NOT_ISOLATED, NOT_SANDBOXED = "agent not isolated", "not sandboxed"
 
 
+class Stale(Refused):
+    """The record has moved on since this was measured."""
+
+
 def lineage_of(state: State) -> Lineage:
     if state.lineage is None:
         raise Refused(f"Mission {state.mission} has no baseline yet. Start or resume it first.")
@@ -40,13 +44,18 @@ def require_room_for_experiment(kb: Kb) -> None:
     require_running(state)
     if state.measuring:
         raise Refused(f"{state.measuring[0]} is still being measured. Call `wait` for it first.")
+    if state.chores.champion_is_outdated:
+        raise Refused("A review has changed the champion, which is being rebuilt. End your turn.")
     if reason := budget.exhausted(state, state.spent(), "experiments", "hours"):
         raise Refused(reason)
 
 
 @dataclass(frozen=True)
 class Register:
-    """`patch` turns the tree `champion` into `candidate`. `invalid` is why it may not be measured."""
+    """`patch` turns the tree `champion` into `candidate`. `invalid` is why it may not be measured.
+
+    With `again`, a review made it necessary, so it is not refused for the agent's limits.
+    """
 
     hypotheses: tuple[str, ...]
     title: str
@@ -56,9 +65,11 @@ class Register:
     invalid: str | None = None
     quick: bool = False
     probe: Probe | None = None
+    again: bool = False
 
     def apply(self, kb: Transaction) -> Result:
-        require_room_for_experiment(kb)
+        if not self.again:
+            require_room_for_experiment(kb)
         state, lineage = kb.state, lineage_of(kb.state)
         if not self.hypotheses:
             raise BadInput("An experiment needs a hypothesis. Register one with `hypothesize`.")
@@ -83,11 +94,11 @@ class Register:
         kb.save(note)
         kb.write(layout.measurement_path(note.id), measurement)
         kb.write(layout.patch_path(note.id), self.patch)
-        if measurement.plan.kind == "duel" and not self.invalid:
+        if measurement.plan.kind == "duel" and not measurement.invalid:
             kb.write(layout.duel_path(duel_key(measurement.plan)), note.id)
         _set_status(kb, tested, "TESTING", replacing=("PROPOSED",))
         state.measuring.append(note.id)
-        state.spend.experiments += 1
+        state.spend.experiments += not self.again
         kb.emit("registered", f"{note.id} {note.title} (tests {', '.join(tested)})", note.id)
         return {"id": note.id}
 
@@ -107,20 +118,29 @@ class Register:
                 candidate_number=state.candidates + 1,
                 quick=self.quick,
                 recent=state.recent,
-                holdout_allowed=not settings.holdout or state.holdout_used < settings.holdout.attempts,
+                holdout_allowed=self.again
+                or not settings.holdout
+                or state.holdout_used < settings.holdout.attempts,
                 timing=state.timing,
                 earlier=earlier,
             )
 
         measurement = plan_probe(settings, trees, self.probe) if self.probe else planned(None)
-        if self.invalid:
-            return measurement.model_copy(update={"invalid": self.invalid})
+        if invalid := self.invalid or (measurement.plan.kind == "duel" and _rejection(kb, self.patch)):
+            return measurement.model_copy(update={"invalid": invalid})
         if measurement.plan.kind == "duel":
             if earlier := kb.files.read(layout.duel_path(duel_key(measurement.plan))):
                 measurement = planned(kb.measurement(earlier.decode()))
             assert measurement.plan.rule
             state.candidates = max(state.candidates, measurement.plan.rule.candidate_number)
         return measurement
+
+
+def _rejection(kb: Kb, patch: bytes) -> str | None:
+    for win in (win for win in kb.state.wins if win.rejected_by):
+        if patch in (kb.data(win.patch), *map(kb.patch, win.experiments)):
+            return f"{win.rejected_by} rejected this very change, as {win.name}. Try something else."
+    return None
 
 
 def _plan_sections(note: Experiment, plan: Plan, has_patch: bool) -> dict[str, str]:
@@ -154,7 +174,7 @@ class RecordSamples:
     def apply(self, kb: Transaction) -> Result:
         state, note = kb.state, kb.note(self.experiment, Experiment)
         if note.finished:
-            raise Refused(f"That decision is stale: {note.id} is already {note.verdict}.")
+            raise Stale(f"That decision is stale: {note.id} is already {note.verdict}.")
         state.holdout_used += used_holdout(self.measurement) and not used_holdout(kb.measurement(note.id))
         kb.write(layout.measurement_path(note.id), self.measurement)
         for name, text in self.logs.items():
@@ -164,7 +184,7 @@ class RecordSamples:
 
         current = self.measurement.plan.trees.champion == lineage_of(state).champion_tree
         if decision.verdict == Verdict.WIN and not current:
-            raise Refused(f"That decision is stale: {note.id} beat a champion that has since been replaced.")
+            raise Stale(f"That decision is stale: {note.id} beat a champion that has since been replaced.")
         note = note.model_copy(update=figures_of(self.measurement, decision))
         note.status = "FAILED" if decision.verdict == Verdict.INVALID else "COMPLETED"
         note.sections["Results"] = render_figures(note)
@@ -189,20 +209,35 @@ def _set_status(kb: Transaction, hypotheses: list[str], status: str, replacing: 
 
 def _crown(kb: Transaction, note: Experiment, tree: str) -> None:
     assert note.candidate is not None
-    lineage = lineage_of(kb.state)
-    lineage.champion_tree, lineage.patches = tree, [*lineage.patches, layout.patch_path(note.id)]
-    kb.state.wins.append(Win(experiment=note.id, value=note.candidate))
+    lineage, chores = lineage_of(kb.state), kb.state.chores
+    win = Win(experiment=note.id, value=note.candidate)
+    lineage.champion_tree, lineage.patches, lineage.unconfirmed = tree, [*lineage.patches, win.patch], False
+    if chores.attempt == note.id:
+        chores.attempt = None
+        if earlier := kb.state.win_of(chores.again.pop(0)):
+            kb.state.wins.remove(earlier)
+            win.finding, win.earlier = earlier.finding, earlier.experiments
+    kb.state.wins.append(win)
     source = layout.measurement_path(note.id)
     kb.state.standing = standing_from(kb, source, kb.mission.settings) or kb.state.standing
 
 
 def unconfirmed_win(kb: Kb) -> str | None:
-    """The win whose champion still has to meet the baseline, for the headline or for the target."""
-    state = kb.state
-    if not state.wins or not state.standing:
+    """The champion that still has to meet the baseline, for the headline or for the target.
+
+    It goes by the win that made it, or by `layout.champion_name` if a review did.
+    """
+    state, lineage, settings = kb.state, kb.state.lineage, kb.mission.settings
+    if lineage is None or settings.goal is None or state.chores.champion_is_outdated:
         return None
-    latest = state.wins[-1].experiment
-    known = state.standing.source == layout.measurement_path(latest) and not kb.mission.settings.target
+    if lineage.unconfirmed:
+        return layout.champion_name(lineage.champion_tree)
+    if not (wins := [win for win in state.wins if win.patch in lineage.patches and not win.carried]):
+        return None
+    latest = wins[-1].experiment
+    known = (
+        state.standing and state.standing.source == layout.measurement_path(latest) and not settings.target
+    )
     return None if known or kb.files.read(layout.confirmation_path(latest)) else latest
 
 
@@ -215,8 +250,9 @@ class RecordConfirmation:
         settings, decision = kb.mission.settings, decide(self.measurement)
         current = self.measurement.plan.trees.candidate == lineage_of(kb.state).champion_tree
         if decision is None or not current or unconfirmed_win(kb) != self.experiment:
-            raise Refused("That confirmation is stale or unfinished.")
+            raise Stale("That confirmation is stale or unfinished.")
         kb.write(source := layout.confirmation_path(self.experiment), self.measurement)
+        lineage_of(kb.state).unconfirmed = False
         if (standing := standing_from(kb, source, settings)) is None or settings.goal is None:
             kb.emit("warning", f"The champion could not be compared with the baseline. {decision.reason}")
             return {}
