@@ -11,13 +11,13 @@ from limina.kb import layout
 from limina.kb.document import render_frontmatter
 from limina.kb.measurement import Preflight
 from limina.kb.mission import parse_challenge, written
-from limina.kb.notes import Experiment, Finding, Guidance
+from limina.kb.notes import Guidance
 from limina.kb.reader import Kb
 from limina.kb.state import Event, Proposal
 from limina.kb.text import escape, number, shorten
 
 METRICS_SHOWN = 20
-OUTPUT_LINES = 40
+OUTPUT_LINES = 30
 
 
 def is_announced(event: Event) -> bool:
@@ -94,7 +94,7 @@ def _preflight(found: Preflight) -> str:
         "Experiments that fit the budget": (found.experiments_in_budget, number),
     }
     return paragraphs(
-        table(("Metric", "Baseline", "Read from"), metrics[:METRICS_SHOWN]),
+        table(("Metric", "Baseline", "As one run gave it"), metrics[:METRICS_SHOWN]),
         f"And {counted(len(metrics) - METRICS_SHOWN, 'more metric')}." if metrics[METRICS_SHOWN:] else None,
         bullets(f"{name}: {show(value)}" for name, (value, show) in figures.items() if value is not None),
         *(f"⚠️ {inline(shorten(warning, 1000))}" for warning in found.warnings),
@@ -145,17 +145,11 @@ def _failure(kb: Kb, links: Links, event: Event) -> str:
 
 
 def _finish(kb: Kb, links: Links, event: Event) -> str:
-    state = kb.state
-    tally = [
-        counted(state.counts.get(Experiment.prefix, 0), "experiment"),
-        counted(len(facts.kept_wins(state)), "win") if kb.mission.settings.goal else None,
-        counted(state.counts.get(Finding.prefix, 0), "finding"),
-    ]
     return paragraphs(
-        "## 🏁 Complete" + ": target met" * (state.outcome == "target_met"),
+        "## 🏁 Complete" + ": target met" * (kb.state.outcome == "target_met"),
         results.standing(kb),
         results.warning(results.all_caveats(kb)),
-        f"{', '.join(filter(None, tally))}. **Next:** review the findings. {findings_link(links)}",
+        f"{facts.tally(kb)}. **Next:** review the findings ({findings_link(links)}).",
         "The agent's final account:",
         block(event.text),
     )

@@ -1,6 +1,5 @@
 """What a person can type now: on the issue, or in a terminal."""
 
-from limina.core import budget
 from limina.core.lifecycle import choices
 from limina.core.views.markdown import bullets
 from limina.kb.state import State, Status
@@ -25,7 +24,7 @@ def what_to_type(state: State, *, on_issue: bool) -> str:
         approve = command("approve") if on_issue else command("steer", "--kind approval")
         lines.append(f"{approve} freezes proposal {state.proposal}")
     if state.waiting_for == "budget":
-        lines.append(f"{command('budget', _doubled(state))} raises the budget")
+        lines.append(f"{command('budget', 'NAME=VALUE')} raises `usd`, `hours`, `experiments` or `tokens`")
     elif state.status in (Status.RUNNING, Status.WAITING):
         does = {"answer": "answers the question", "approval": "asks for changes"}
         lines.append(f"{say} {does.get(state.waiting_for or '', 'steers the agent')}")
@@ -40,11 +39,3 @@ def what_to_type(state: State, *, on_issue: bool) -> str:
         typed = command(move) if on_issue or move != "archive" else command("mission archive")
         lines.append(f"{typed} {_MOVES[move]}")
     return bullets([*lines, "`/limina help` lists every command" if on_issue else None])
-
-
-def _doubled(state: State) -> str:
-    """The limit that is nearest to being used up, twice as high."""
-    used = budget.used(state.spent())
-    limits = {name: allowed for name in used if (allowed := getattr(state.limits, name)) is not None}
-    name = max(limits, key=lambda name: used[name] / limits[name] if limits[name] else 0.999)
-    return f"{name}={limits[name] * 2 or 5:.10g}"

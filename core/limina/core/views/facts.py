@@ -7,16 +7,18 @@ from datetime import datetime
 from limina.core import budget
 from limina.core.operations.experiments import NOT_ISOLATED, NOT_SANDBOXED, caveats_of
 from limina.core.views.headline import gain_within
+from limina.core.views.markdown import counted
 from limina.kb import layout
 from limina.kb.document import parse_document
-from limina.kb.measurement import Verdict
-from limina.kb.notes import Experiment
+from limina.kb.notes import Experiment, Finding
+from limina.kb.probes import summarise
 from limina.kb.reader import Kb
 from limina.kb.state import State, Status, Win
-from limina.kb.text import number, unquote
+from limina.kb.text import number, shorten, unquote
 from limina.kb.usage import CostSource
 
 TIME = "Time"
+REVISION_COLUMNS = ("Revision", "Failed runs", "Medians")
 CAVEATS = {
     NOT_ISOLATED: "it ran outside Limina's sandbox, where it could read hidden files and disturb timings.",
     NOT_SANDBOXED: "measured code ran unconfined, where it could reach hidden files and its own scoring.",
@@ -28,7 +30,6 @@ _WAITS = {
     "sleep": "Sleeping",
     "retry": "Waiting to try again",
 }
-_VERDICTS = {Verdict.NO_GAIN: "No gain", None: "Measuring"}
 _COST_SOURCES = {
     CostSource.PROVIDER: "as the provider reported it",
     CostSource.PRICE_LIST: "estimated from a price list",
@@ -50,8 +51,10 @@ def state_name(state: State) -> str:
     return "Not started" if state.status == Status.CREATED else state.status.capitalize()
 
 
-def verdict_name(verdict: Verdict | None) -> str:
-    return _VERDICTS.get(verdict) or str(verdict).capitalize()
+def verdict_name(note: Experiment) -> str:
+    if note.verdict is None:
+        return "Measuring" if note.kind else "Not refereed"
+    return note.verdict.replace("_", " ").capitalize()
 
 
 def caveats(state: State, results: Iterable[Experiment]) -> list[str]:
@@ -61,6 +64,30 @@ def caveats(state: State, results: Iterable[Experiment]) -> list[str]:
 
 def kept_wins(state: State) -> list[Win]:
     return [win for win in state.wins if win.fate != "rejected"]
+
+
+def remarks(state: State, note: Experiment) -> list[str]:
+    """What must be said beside an experiment's verdict."""
+    rejected = any(win.experiment == note.id and win.fate == "rejected" for win in state.wins)
+    return [*note.caveats, *["rejected in review"] * rejected]
+
+
+def tally(kb: Kb) -> str:
+    """`5 experiments, 2 wins, 3 findings`."""
+    counts = {
+        "experiment": kb.state.counts.get(Experiment.prefix),
+        "win": len(kept_wins(kb.state)),
+        "finding": kb.state.counts.get(Finding.prefix),
+    }
+    return ", ".join(counted(count, noun) for noun, count in counts.items() if count) or "No experiment"
+
+
+def failure(cause: str, lines: int) -> tuple[str, str]:
+    """Its first sentence, and the end of the output after the line that names the command."""
+    first, _, rest = cause.strip().partition("\n")
+    tail = "\n".join(rest.split("\n")[-lines:])[-200 * lines :]
+    command = shorten(rest.partition("\n")[0], 300)
+    return shorten(first, 1000), rest if tail == rest else f"{command}\n…\n{tail}"
 
 
 def standing_is_of(state: State, experiment: str) -> bool:
@@ -75,7 +102,9 @@ def standing_notes(kb: Kb) -> list[str]:
         return []
     notes = []
     if standing.gain is not None and standing.interval:
-        notes.append(f"Median gain in fresh paired runs: {gain_within(standing.gain, standing.interval)}.")
+        notes.append(
+            f"Median gain within fresh pairs of runs: {gain_within(standing.gain, standing.interval)}."
+        )
     if wins and not standing_is_of(kb.state, wins[-1].experiment):
         notes.append(f"The win {wins[-1].experiment} is not in this figure yet.")
     if (target := settings.target_value(standing.baseline)) is not None and settings.target:
@@ -84,6 +113,22 @@ def standing_notes(kb: Kb) -> list[str]:
             f"The target of {number(target)}{share} is {'met' if standing.target_met else 'not met'}."
         )
     return notes
+
+
+def next_step(kb: Kb) -> str | None:
+    state = kb.state
+    if state.lineage is None:
+        return "Run the preflight, and measure the baseline." if state.status == Status.RUNNING else None
+    return None if state.status == Status.ARCHIVED else kb.active.next_step
+
+
+def revisions(kb: Kb, note: Experiment) -> list[tuple[str, str, str]]:
+    """What an investigation's command did at each revision."""
+    rows = []
+    for name, found in summarise(kb.measurement(note.id)).items() if note.kind == "probe" else ():
+        medians = ", ".join(f"{metric} {number(value)}" for metric, value in found.metrics.items())
+        rows.append((name, f"{found.failures} of {found.runs}", medians))
+    return rows
 
 
 def final_account(kb: Kb) -> str | None:

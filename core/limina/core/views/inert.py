@@ -14,13 +14,14 @@ LONGEST_LINE = 4000
 _MARKER = r"<!(?=--\s*limina)"
 # These act even inside code, once a squash merge has copied a body into a commit message.
 _COMMANDS = (
-    rf"{_MARKER}|@(?=\w)|#(?=\d)|\bGH-(?=\d)|/(?:issues|pull)/(?=\d)|##(?=\[)|^[^\S\n]*:(?=:)"
+    rf"{_MARKER}|@(?=\w)|#(?=\d)|(?<![a-z\d])GH-(?=\d)|/(?:issues|pull)/(?=\d)|##(?=\[)|^[^\S\n]*:(?=:)"
     r"|\[(?=(?:skip|ci|no|actions) )|skip-(?=checks)"
 )
 _LINKS = r":(?=//)|www(?=\.)"
 
 _CODE_SPAN = re.compile(r"(?<!`)`([^`|]+)`(?!`)")
-_BOLD = re.compile(r"\\\*\\\*(\w[^*`]*?)\\\*\\\*")
+# In escaped text: a bold stretch, or else a code span or an escape to step over.
+_BOLD = re.compile(r"\\\*\\\*(?=[\w`])((?:`[^`]*`|\\[^*]|[^\\`])+)\\\*\\\*|`[^`]*`|\\.")
 _FENCED = re.compile(r"^ *```[^`\n]*\n(.*?)(?:^ *``` *$|\Z)", re.MULTILINE | re.DOTALL)
 _BULLET = re.compile(r"( *)([-*+]|\d{1,3}[.)]) +(\S.*)")
 _HEADING = re.compile(r"#{1,6} +(\w.*)")
@@ -76,7 +77,4 @@ def _line(line: str) -> str:
         start, line = f"{bullet[1][:3]}{bullet[2]} ", bullet[3]
     elif heading := _HEADING.fullmatch(line):
         line = f"**{heading[1].strip()}**"
-    parts = re.split(r"((?<!\\)(?:\\\\)*`[^`]*`)", inline(line))
-    return start + "".join(
-        part if index % 2 else _BOLD.sub(r"**\1**", part) for index, part in enumerate(parts)
-    )
+    return start + _BOLD.sub(lambda found: f"**{found[1]}**" if found[1] else found[0], inline(line))

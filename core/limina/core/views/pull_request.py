@@ -4,7 +4,7 @@ from limina.core.findings import findings_branch, report_path
 from limina.core.views import facts, results
 from limina.core.views.headline import change
 from limina.core.views.inert import block, defused, inline
-from limina.core.views.markdown import Links, counted, fit, folded, paragraphs, section, table
+from limina.core.views.markdown import Links, bullets, counted, fit, folded, paragraphs, section
 from limina.core.views.protection import protection
 from limina.kb import layout
 from limina.kb.measurement import Verdict
@@ -19,7 +19,7 @@ def pull_request(kb: Kb, web_url: str, experiments: list[str]) -> tuple[str, str
     """The title and the body. `experiments` are the wins in it, oldest first; there may be none."""
     mission, links = kb.state.mission, Links(kb.state.mission, web_url)
     wins = [kb.note(name, Experiment) for name in experiments]
-    others = [note for note in kb.newest(Experiment) if note.finished and note.verdict != Verdict.WIN]
+    others = [note for note in kb.newest(Experiment) if note.verdict not in (None, Verdict.WIN)]
     failed = [note for note in others if note.verdict != Verdict.RECORDED]
     recorded = [note for note in others if note.kind == "probe" and note.verdict == Verdict.RECORDED]
     reviews = kb.all(ChallengeReview)
@@ -30,32 +30,33 @@ def pull_request(kb: Kb, web_url: str, experiments: list[str]) -> tuple[str, str
         claim,
         results.warning(results.all_caveats(kb, [*wins, *others])),
         f"From mission #{mission}. [The report]({report}) has every finding, the negative ones too.",
-        section("## Evidence", results.experiments(wins, links) if wins else _some(recorded, links)),
+        section("## Evidence", results.experiments(kb, wins, links) if wins else _some(kb, recorded, links)),
         section("## What was protected", protection(kb, wins) if wins else None),
-        section("## What failed", _some(failed, links) or ("No experiment has failed." if wins else None)),
+        section(
+            "## What failed", _some(kb, failed, links) or ("No experiment has failed." if wins else None)
+        ),
         section("## Check it yourself", _verify(kb, wins or recorded[:1] or failed[:1])),
         _how_to_review(wins),
         section("## The wins", *(_win(kb, note, reviews, links) for note in wins)),
         section("## The agent's final account", account and block(account)),
     )
-    return defused(f"{shorten(kb.mission.title, 120)}: {shorten(result, 80)}"), fit(body, report)
+    return defused(f"{shorten(kb.mission.title, 120)} · {shorten(result, 80)}"), fit(body, report)
 
 
 def check_run(kb: Kb, web_url: str, experiment: str) -> tuple[str, str]:
     """The title and the summary, which names the trees that were measured."""
     note, links = kb.note(experiment, Experiment), Links(kb.state.mission, web_url)
     trees = kb.measurement(note.id).plan.trees
-    title = f"{facts.verdict_name(note.verdict)}: {note.metric} {results.values(note)}"
+    title = f"{facts.verdict_name(note)}: {note.metric} {results.values(note)}"
     measured = [
-        ("Candidate tree", f"`{trees.candidate}`"),
-        ("Champion tree", f"`{trees.champion}`"),
-        ("On commit", f"`{note.base}`"),
+        f"Candidate tree: `{trees.candidate}`",
+        f"Champion tree: `{trees.champion}`",
+        f"Base commit: `{note.base}`",
     ]
     summary = paragraphs(
         results.warning(note.caveats),
-        results.experiments([note], links),
-        inline(note.reason or ""),
-        table(("Measured", "Git id"), measured),
+        results.experiments(kb, [note], links),
+        section("### What was measured", bullets(measured)),
         section("### What was protected", protection(kb, [note])),
         section("### Check it yourself", _verify(kb, [note])),
         _win(kb, note, kb.all(ChallengeReview), links),
@@ -83,9 +84,9 @@ def _claim(kb: Kb, wins: list[Experiment]) -> tuple[str, str]:
     return result, paragraphs(f"### {inline(result)}", against + context * (standing.gain is not None))
 
 
-def _some(notes: list[Experiment], links: Links) -> str:
+def _some(kb: Kb, notes: list[Experiment], links: Links) -> str:
     more = f"The report has the {len(notes) - ROWS_SHOWN:,} before these." if notes[ROWS_SHOWN:] else None
-    return paragraphs(results.experiments(notes[:ROWS_SHOWN], links), more)
+    return paragraphs(results.experiments(kb, notes[:ROWS_SHOWN], links), more)
 
 
 def _finding_of(note: Experiment) -> str | None:

@@ -10,10 +10,10 @@ from limina.kb.reader import Kb
 
 def report_file(kb: Kb) -> str:
     """It leaves out the status and the spend, so that the commit changes only when the evidence does."""
-    experiments = {note.id: note for note in kb.all(Experiment) if note.finished}
+    experiments = {note.id: note for note in kb.all(Experiment)}
     findings, account, mission = kb.all(Finding), facts.final_account(kb), kb.state.mission
     concluded = {finding.experiment for finding in findings}
-    others = (note for note in experiments.values() if note.id not in concluded)
+    others = (note for note in experiments.values() if note.finished and note.id not in concluded)
     body = paragraphs(
         f"# {inline(kb.mission.title)}",
         f"The report of Limina mission {mission}. Verdicts and figures are the referee's; quoted text is "
@@ -51,7 +51,6 @@ def _finding(kb: Kb, finding: Finding, experiment: Experiment) -> str:
 
 
 def _outcome(kb: Kb, note: Experiment) -> str:
-    rejected = any(win.experiment == note.id and win.fate == "rejected" for win in kb.state.wins)
-    remarks = [*note.caveats, *["rejected in review"] * rejected]
+    remarks = facts.remarks(kb.state, note)
     aside = f" ({inline('; '.join(remarks))})" if remarks else ""
     return f"**{results.verdict(note)}**{aside}. {inline(note.reason or '')}"

@@ -10,7 +10,6 @@ from limina.kb.measurement import Verdict
 from limina.kb.notes import Experiment
 from limina.kb.reader import Kb
 from limina.kb.text import number, shorten
-from limina.kb.verdict import decide
 
 _ICONS = {
     Verdict.WIN: "✅",
@@ -23,7 +22,8 @@ _ICONS = {
 
 
 def verdict(note: Experiment) -> str:
-    return f"{_ICONS[note.verdict]} {facts.verdict_name(note.verdict)}".replace(" ", "\u00a0")
+    icon = _ICONS[note.verdict] if note.kind else "📎"
+    return f"{icon} {facts.verdict_name(note)}".replace(" ", "\u00a0")
 
 
 def standing(kb: Kb) -> str:
@@ -59,33 +59,20 @@ def gain(note: Experiment) -> str:
     return f"Gain {gain_within(note.gain, note.interval)}" if note.gain is not None and note.interval else ""
 
 
-def evidence(note: Experiment) -> str:
-    """For a table's cell. A win's interval says more than its reason; for the rest, the reason matters."""
-    remark = gain(note) if note.verdict == Verdict.WIN else inline(shorten(note.reason or "", 240))
-    return f"{values(note)}<br><sub>{remark}</sub>" if values(note) else remark
+def experiments(kb: Kb, notes: Iterable[Experiment], links: Links) -> str:
+    """Two columns, so that it reads on a phone."""
+    rows = ((f"{links.note(note)} {inline(shorten(note.title, 120))}", _result(kb, note)) for note in notes)
+    return table(("Experiment", "Result"), rows)
 
 
-def experiments(notes: Iterable[Experiment], links: Links) -> str:
-    rows = (
-        (
-            f"{links.note(note)} {inline(shorten(note.title, 120))}",
-            "<br>".join([verdict(note), *(f"<sub>{inline(caveat)}</sub>" for caveat in note.caveats)]),
-            evidence(note),
-        )
-        for note in notes
+def _result(kb: Kb, note: Experiment) -> str:
+    """A win's interval says more than its reason; for the rest, the reason matters."""
+    remark = f"{gain(note)}." if note.verdict == Verdict.WIN else inline(shorten(note.reason or "", 240))
+    small = " ".join(
+        filter(None, [remark, *(f"⚠️ {inline(caveat)}" for caveat in facts.remarks(kb.state, note))])
     )
-    return table(("Experiment", "Verdict", "Evidence"), rows)
+    return f"**{verdict(note)}** {values(note)}" + f"<br><sub>{small}</sub>" * bool(small)
 
 
 def revisions(kb: Kb, note: Experiment) -> str:
-    """What an investigation's command did at each revision."""
-    decision = decide(kb.measurement(note.id)) if note.kind == "probe" else None
-    rows = (
-        (
-            inline(name),
-            f"{found.failures} of {found.runs}",
-            inline(", ".join(f"{metric} {number(value)}" for metric, value in found.metrics.items())),
-        )
-        for name, found in (decision.revisions if decision else {}).items()
-    )
-    return table(("Revision", "Failed runs", "Medians"), rows)
+    return table(facts.REVISION_COLUMNS, ([*map(inline, row)] for row in facts.revisions(kb, note)))

@@ -14,7 +14,7 @@ from limina.kb.links import CHALLENGE, DASHBOARD
 from limina.kb.notes import Experiment, Finding
 from limina.kb.reader import Kb
 from limina.kb.state import Status
-from limina.kb.text import escape, shorten
+from limina.kb.text import escape
 
 LATEST = 5
 BAR_CELLS = 10
@@ -46,7 +46,7 @@ def status_view(kb: Kb, links: Links) -> str:
     state, on_issue = kb.state, links.web_url is not None
     latest, wins = list(islice(kb.newest(Experiment), LATEST)), facts.kept_wins(state)
     behind = [kb.note(win.experiment, Experiment) for win in (wins if on_issue else wins[-1:])]
-    tally = f"{counted(state.counts.get(Experiment.prefix, 0), 'experiment')}, {counted(len(wins), 'win')}"
+    only_some = state.counts.get(Experiment.prefix, 0) > LATEST
     return paragraphs(
         f"## {_ICONS[state.status]} {facts.state_name(state)}",
         _obstacle(kb, links),
@@ -55,8 +55,8 @@ def status_view(kb: Kb, links: Links) -> str:
         progress_chart(kb),
         _next_step(kb),
         section(
-            f"#### Latest of {tally}" if len(latest) == LATEST else f"#### {tally}",
-            results.experiments(latest, links),
+            f"#### {facts.tally(kb)}" + f" · the latest {LATEST}" * only_some,
+            results.experiments(kb, latest, links),
         ),
         None if kb.mission.settings.goal else _latest_findings(kb, links),
         _spend(kb),
@@ -71,13 +71,8 @@ def without_clock(body: str) -> str:
 
 
 def end_of(cause: str, lines: int) -> str:
-    """A failure: its first line as a sentence, then the end of the output."""
-    first, _, rest = cause.strip().partition("\n")
-    tail = "\n".join(rest.split("\n")[-lines:])[-200 * lines :]
-    # What comes before the output names the command that failed.
-    if len(tail) < len(rest):
-        tail = f"{rest.partition(chr(10))[0][:300]}\n…\n{tail}"
-    return paragraphs(inline(shorten(first, 1000)), output(tail) if tail.strip() else None)
+    first, tail = facts.failure(cause, lines)
+    return paragraphs(inline(first), output(tail) if tail else None)
 
 
 def findings_link(links: Links) -> str:
@@ -106,16 +101,9 @@ def _obstacle(kb: Kb, links: Links) -> str | None:
 
 
 def _next_step(kb: Kb) -> str | None:
-    state = kb.state
-    if state.status in (Status.CREATED, Status.ARCHIVED) or not (
-        state.lineage or state.status == Status.RUNNING
-    ):
-        return None
-    step = inline(kb.active.next_step) if state.lineage else "Run the preflight, and measure the baseline."
-    pending = (
-        f" ({counted(len(state.pending), 'message')} still to reach the agent.)" if state.pending else ""
-    )
-    return f"**Next:** {step}{pending}"
+    step, pending = facts.next_step(kb), len(kb.state.pending)
+    unread = f" ({counted(pending, 'message')} still to reach the agent.)" if pending else ""
+    return step and f"**Next:** {inline(step)}{unread}"
 
 
 def _latest_findings(kb: Kb, links: Links) -> str:
