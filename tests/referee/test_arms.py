@@ -27,7 +27,7 @@ def test_without_outputs_measure_sees_what_run_wrote_and_the_next_run_does_not(m
 def test_what_a_candidates_setup_did_reaches_no_other_arm(make_bench):
     files = {"src/build.sh": "echo x >> ~/builds", "score.sh": "echo score: $(cat ~/builds | wc -l)"}
     bench = make_bench(files, setup="sh src/build.sh")
-    assert bench.value({"src/build.sh": "seq 50 >> ~/builds; echo 'echo score: 99' > score.sh"}) == 99
+    assert bench.value({"src/build.sh": "seq 50 >> ~/builds"}) == 51
     assert bench.value({"src/value": "11"}) == 2
     bench.experiment({"src/value": "12"})
     assert {pair.champion.metrics["score"] for pair in bench.record.pairs} == {2}

@@ -22,6 +22,12 @@ def test_a_sound_mission_is_reported_without_remarks(make_bench):
     assert found.experiments_in_budget == 100
 
 
+def test_the_quoted_line_is_the_one_that_gave_the_value(make_bench):
+    found = make_bench({"score.sh": SEEDED}).preflight()
+    assert found.metrics["score"] == sorted(found.samples)[2]
+    assert found.lines["score"] == f"score: {found.metrics['score']:.0f}"
+
+
 @pytest.mark.parametrize("name", ["seconds", "p95_ms", "tokens_per_sec"])
 def test_a_goal_that_depends_on_speed_is_a_timing(make_bench, brief, name):
     found = make_bench(goal=f"minimize {name}", measure=f"echo {name}: 50").preflight()
@@ -69,7 +75,9 @@ def test_problems(make_bench, brief, settings, words):
         ({"score.sh": "echo score: $(cat src/value)"}, {}, "never reads LIMINA_SEED"),
         ({}, {"editable": ["score.sh"]}, "`score.sh` is editable and prints its own score"),
         ({"src/a.py": 'print(f"score: {1}")'}, {}, "`src/a.py` is editable and prints its own score"),
-        ({"src/test_a.py": ""}, {"checks": "true"}, "could weaken `checks`"),
+        ({"src/test_a.py": ""}, {"measure": "sh score.sh  # pytest"}, "a test that is measured"),
+        ({"src/benches/a.rs": ""}, {}, "`src/benches/a.rs` looks like a benchmark"),
+        ({"src/Makefile": ""}, {"setup": "true"}, "could move measured work there"),
         ({}, {"keep": "score >= 11"}, "The baseline breaks `score >= 11` with 10"),
         ({}, {"target": 9}, "already meets the target"),
         ({}, {"budget": {"hours": 1e-6}}, "full experiments fit"),

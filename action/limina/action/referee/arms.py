@@ -1,6 +1,7 @@
 """Prepared checkouts. Base is set up once; each arm is a copy of that, changed and set up again."""
 
 import math
+import os
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -9,9 +10,11 @@ from pathlib import Path, PurePosixPath
 
 from limina.action.referee.checkouts import Source
 from limina.action.referee.commands import Commands, Failed, Step
+from limina.action.referee.keeping import Inventory, KeptArm, digest, folder_digest
 from limina.action.referee.mirror import Mirror, Stamps, remove, stamps
 from limina.action.referee.observer import Stopped
 from limina.action.sandbox.protocol import Room
+from limina.action.workspace.rules import quoted
 from limina.core.code import Code, Edit
 from limina.kb.measurement import Evaluator
 
@@ -56,15 +59,28 @@ class Arm:
 class Arms:
     """All that is kept for one base. Only `setup` ever writes in an arm, and only its own tree's."""
 
-    def __init__(self, code: Code, folder: Path, evaluator: Evaluator, tree: str, commands: Commands) -> None:
+    def __init__(
+        self,
+        code: Code,
+        folder: Path,
+        evaluator: Evaluator,
+        tree: str,
+        commands: Commands,
+        kept: Inventory | None,
+    ) -> None:
         self.folder, self.evaluator = folder, evaluator
         self.source = Source(code, tree, evaluator.hidden)
         self.base = Arm(folder / "base")
         self._arms: list[Arm] = []
         self._revisions: list[Arm] = []
-        self._numbers = count(1)
+        # By tree and command of `checks`.
+        self.tests_passed: dict[tuple[str | None, str], int] = {}
+        surroundings = (commands.sandbox.isolated, commands.access.env, os.environ.get("PATH"))
+        self._made_with = digest((tree, evaluator.setup, evaluator.hidden, surroundings))
+        if not (kept and self._take_up(kept)):
+            remove(folder)
+            self._generated = self._build(self.base, self.source, commands, "base")
         self.hidden = self.source.check_out_hidden(folder / "hidden")
-        self._build(self.base, self.source, commands, "base")
         self._base_ready = time.time()
         inside = commands.sandbox.inside
         self.movable = inside(self.base.room).home == inside(room_in(folder)).home
@@ -72,6 +88,49 @@ class Arms:
     def serves(self, evaluator: Evaluator, tree: str) -> bool:
         mine = self.evaluator
         return (tree, evaluator.setup, evaluator.hidden) == (self.source.tree, mine.setup, mine.hidden)
+
+    def inventory(self) -> Inventory:
+        def listed(arms: list[Arm]) -> list[KeptArm]:
+            return [
+                KeptArm(
+                    name=arm.folder.name,
+                    tree=arm.tree,
+                    setup_seconds=arm.setup_seconds,
+                    digest=folder_digest(arm.folder),
+                )
+                for arm in arms
+                if arm.tree
+            ]
+
+        return Inventory(
+            made_with=self._made_with,
+            base=listed([self.base])[0],
+            arms=listed(self._arms),
+            revisions=listed(self._revisions),
+            generated=sorted(self._generated),
+            tests_passed={
+                script: passed
+                for (tree, script), passed in self.tests_passed.items()
+                if tree == self.base.tree
+            },
+        )
+
+    def _take_up(self, kept: Inventory) -> bool:
+        def intact(listed: list[KeptArm]) -> list[Arm]:
+            return [
+                Arm(self.folder / each.name, each.tree, each.setup_seconds)
+                for each in listed
+                if each.digest and each.digest == folder_digest(self.folder / each.name)
+            ]
+
+        if kept.made_with != self._made_with or not (base := intact([kept.base])):
+            return False
+        self.base, self._arms, self._revisions = base[0], intact(kept.arms), intact(kept.revisions)
+        self._generated = set(kept.generated)
+        self.tests_passed = {(self.base.tree, script): n for script, n in kept.tests_passed.items()}
+        for stale in set(self.folder.iterdir()) - {a.folder for a in (*base, *self._arms, *self._revisions)}:
+            remove(stale)
+        return True
 
     def arm(self, tree: str, commands: Commands, role: str, keep: Collection[str]) -> Arm:
         """The arm for `tree`. It takes the place of one whose tree is not in `keep`."""
@@ -86,8 +145,13 @@ class Arms:
         if held and not self.evaluator.setup:
             self.source.apply(self.source.edits(held, tree), arm.room.checkout)
         else:
-            self._derive(arm, self.source.edits(self.source.tree, tree))
-            self._set_up(arm, commands, role)
+            self._derive(arm, edits := self.source.edits(self.source.tree, tree))
+            written = self._set_up(arm, self.source, commands, role)
+            if edits and (others := written - self._generated - edits.keys()):
+                raise Failed(
+                    f"With this change, `setup` writes {quoted(min(others))}, which is not part of it. Leave "
+                    "that file alone or, if it is editable, change it yourself."
+                )
         arm.tree = tree
         return arm
 
@@ -102,16 +166,19 @@ class Arms:
     def _place(self, arms: list[Arm], tree: str, keep: Collection[str]) -> Arm:
         usable = [arm for arm in arms if arm.tree == tree] or [arm for arm in arms if arm.tree not in keep]
         if not usable:
-            arms.append(Arm(self.folder / f"arm-{next(self._numbers)}"))
+            taken = {arm.folder for arm in (*self._arms, *self._revisions)}
+            folders = (self.folder / f"arm-{number}" for number in count(1))
+            arms.append(Arm(next(folder for folder in folders if folder not in taken)))
         return (usable or arms)[-1]
 
-    def _build(self, arm: Arm, source: Source, commands: Commands, role: str) -> None:
+    def _build(self, arm: Arm, source: Source, commands: Commands, role: str) -> set[str]:
         arm.forget()
         remove(arm.folder)
         source.check_out(arm.room.checkout)
         arm.room.home.mkdir()
-        self._set_up(arm, commands, role)
+        written = self._set_up(arm, source, commands, role)
         arm.tree = source.tree
+        return written
 
     def _derive(self, arm: Arm, edits: Mapping[str, Edit]) -> None:
         if self.evaluator.setup and not self.movable:
@@ -128,13 +195,17 @@ class Arms:
             time.sleep(min(1.1, max(0.0, math.floor(self._base_ready) + 1.02 - time.time())))
         self.source.apply(edits, arm.room.checkout)
 
-    def _set_up(self, arm: Arm, commands: Commands, role: str) -> None:
-        if script := self.evaluator.setup:
-            commands.observer.progress(f"Running `setup` for the {role}")
-            first = self.base.setup_seconds
-            limit = max(self.evaluator.timeout, 300 + 10 * first if first else FIRST_SETUP_SECONDS)
-            step = Step("setup", script, limit)
-            arm.setup_seconds = commands.run(step, arm.room, role, keep_writes=True).seconds
+    def _set_up(self, arm: Arm, source: Source, commands: Commands, role: str) -> set[str]:
+        """Return the tree's own files that `setup` wrote."""
+        if not (script := self.evaluator.setup):
+            return set()
+        commands.observer.progress(f"Running `setup` for the {role}")
+        first = self.base.setup_seconds
+        limit = max(self.evaluator.timeout, 300 + 10 * first if first else FIRST_SETUP_SECONDS)
+        with source.watching(arm.room.checkout) as written:
+            outcome = commands.run(Step("setup", script, limit), arm.room, role, keep_writes=True)
+        arm.setup_seconds = outcome.seconds
+        return written & source.visible.keys()
 
 
 def _outdates_build(edits: Mapping[str, Edit]) -> bool:

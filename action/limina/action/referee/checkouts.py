@@ -1,11 +1,13 @@
 """Git trees as folders, with the hidden files kept apart."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from limina.action.referee.mirror import Stamps, remove, stamps
 from limina.action.workspace.folder import Folder
 from limina.action.workspace.rules import SUBMODULE
 from limina.action.workspace.scratch import hash_name, scratch_over
@@ -38,6 +40,26 @@ class Source:
         hidden, visible = ({entry.object for entry in part.values()} for part in (self.hidden, self.visible))
         return frozenset(hidden - visible)
 
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {str(parent) for path in self.visible for parent in PurePosixPath(path).parents} | {"."}
+
+    @contextmanager
+    def watching(self, checkout: Path) -> Iterator[set[str]]:
+        """Yield a set that ends up with each file written, made or deleted in the tree's own folders."""
+
+        def files() -> Stamps:
+            try:
+                found = stamps(checkout, enter=lambda path, _: path in self._folders)
+            except OSError:  # A folder was made unreadable, so nothing in it is known to be intact.
+                return {}
+            return {path: stamp for path, stamp in found.items() if not stat.S_ISDIR(stamp[0])}
+
+        written: set[str] = set()
+        before = files()
+        yield written
+        written.update(path for path, _ in before.items() ^ files().items())
+
     def edits(self, old: str, new: str) -> dict[str, Edit]:
         return {path: edit for path, edit in self.code.edits(old, new).items() if not self.is_hidden(path)}
 
@@ -48,12 +70,12 @@ class Source:
 
     def check_out_hidden(self, folder: Path) -> dict[str, Path]:
         """Return what a Room's `extra` needs: a whole folder where all of it is hidden, else single files."""
+        remove(folder)
         folder.mkdir(parents=True)
         if not self.hidden:
             return {}
         self._write(self._attributes | self.hidden, folder)
-        shared = {str(parent) for path in self.visible for parent in PurePosixPath(path).parents} | {"."}
-        places = set()
+        shared, places = self._folders, set()
         for path in self.hidden:
             parents = map(str, reversed(PurePosixPath(path).parents))
             whole = (parent for parent in parents if parent not in shared and self.is_hidden(f"{parent}/_"))

@@ -1,7 +1,8 @@
 """One measured run of one arm: `run`, then `measure`, then the metrics."""
 
+import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from limina.action.referee.arms import Arm, Arms
 from limina.action.referee.commands import Commands, Failed, Step
 from limina.action.referee.metrics import Metric, MetricError, Reading, read_metrics
 from limina.action.referee.metrics.reading import MAX_METRICS
+from limina.action.referee.metrics.terminal import shown_lines
+from limina.action.referee.programs import shadows_a_module
 from limina.action.sandbox.protocol import Outcome, Room
 from limina.core.redaction import Redactor
 from limina.kb.globs import matcher
@@ -17,17 +20,27 @@ from limina.kb.measurement import Evaluator, Sample
 OWN_METRICS = ("seconds", "peak_mb")
 LARGEST_VALUE = 1e150  # Differences and products of two stay finite.
 MOST_OUTPUTS = 1000
+# The summaries of pytest, Jest and Cargo, and of unittest.
+_PASSED = re.compile(
+    r"(?:^[= ]*|^test result: .*?|^Tests: .*?|, )(\d{1,9}) passed\b|^Ran (\d{1,9}) tests? in "
+)
+_SKIPPED = re.compile(r"^OK \(.*\bskipped=(\d{1,9})")
 
 
 @dataclass(frozen=True)
 class Result:
-    """`reading` is the scoring command's output, and `timed` the outcome that gave `seconds`."""
+    """`outcomes` are those of `run` and `measure`, and `reading` is the last one's output.
+
+    `rewritten` has the files that `run` changed under `measure`'s feet.
+    """
 
     seed: int
     metrics: dict[str, Metric] = field(default_factory=dict)
     error: str | None = None
     reading: Reading | None = None
-    timed: Outcome | None = None
+    outcomes: Sequence[Outcome] = ()
+    arm: Arm | None = None
+    rewritten: frozenset[str] = frozenset()
 
     @property
     def sample(self) -> Sample:
@@ -37,7 +50,10 @@ class Result:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`names` are the metrics that must be there. With `reveal`, no output is withheld."""
+    """`names` are the metrics that must be there. With `reveal`, no output is withheld.
+
+    `extra` files stand in for the checkout's own in a run.
+    """
 
     evaluator: Evaluator
     names: Sequence[str]
@@ -45,6 +61,7 @@ class Evaluation:
     commands: Commands
     is_holdout: bool = False
     reveal: bool = False
+    extra: Mapping[str, Path] = field(default_factory=dict)
 
     def on_holdout(self) -> "Evaluation":
         assert self.evaluator.holdout
@@ -58,9 +75,9 @@ class Evaluation:
         seconds = 0.0
         for script in self.evaluator.checks:
             self.commands.observer.progress(f"Running `checks` for the {role}")
-            seconds += self.commands.run(
-                Step("checks", script, self.evaluator.timeout, seed), arm.room, role
-            ).seconds
+            outcome = self.commands.run(Step("checks", script, self.evaluator.timeout, seed), arm.room, role)
+            self.arms.tests_passed[arm.tree, script] = tests_passed([outcome])
+            seconds += outcome.seconds
         return seconds
 
     def run(self, arm: Arm, seed: int, role: str) -> Result:
@@ -74,6 +91,7 @@ class Evaluation:
     def _run(self, arm: Arm, seed: int, role: str) -> Result:
         evaluator, commands = self.evaluator, self.commands
         run, measure = self._step("run", evaluator.run, seed), self._step("measure", evaluator.measure, seed)
+        source, written = self.arms.source, set[str]()
         if run and measure and evaluator.outputs:
             with tempfile.TemporaryDirectory(dir=self.arms.folder) as folder:
                 timed = commands.attempt(run, arm.room, collect=evaluator.outputs, collect_to=Path(folder))
@@ -81,10 +99,11 @@ class Evaluation:
                 scorer = replace(self.arms.base.room, extra=self._outputs(Path(folder)) | self.arms.hidden)
                 scored = commands.run(measure, scorer, role)
         elif run and measure:
-            timed = commands.run(run, room := arm.draft(), role, keep_writes=True)
+            with source.watching((room := arm.draft()).checkout) as written:
+                timed = commands.run(run, replace(room, extra=self.extra), role, keep_writes=True)
             scored = commands.run(measure, self._with_hidden(room), role)
         elif run:
-            timed = scored = commands.run(run, arm.room, role)
+            timed = scored = commands.run(run, replace(arm.room, extra=self.extra), role)
         elif measure:
             timed = scored = commands.run(measure, self._with_hidden(arm.room), role)
         else:
@@ -95,7 +114,9 @@ class Evaluation:
         private = any(step.private for step in (run, measure) if step)
         metrics = {} if private else printed_metrics(reading, commands.redactor)
         metrics |= {name: self._read(name, reading, private) for name in self._printed_names}
-        return Result(seed, metrics | own_metrics(timed), reading=reading, timed=timed)
+        outcomes = [timed] if scored is timed else [timed, scored]
+        rewritten = frozenset(p for p in written if p in source.visible or shadows_a_module(p, source))
+        return Result(seed, metrics | own_metrics(timed), None, reading, outcomes, arm, rewritten)
 
     @property
     def _printed_names(self) -> list[str]:
@@ -107,7 +128,7 @@ class Evaluation:
         return Step(setting, script, self.evaluator.timeout, seed, sees_hidden, private) if script else None
 
     def _with_hidden(self, room: Room) -> Room:
-        return replace(room, extra=self.arms.hidden)
+        return replace(room, extra={**self.extra, **self.arms.hidden})
 
     def _outputs(self, folder: Path) -> dict[str, Path]:
         """What the scorer gets. A pattern never lets the candidate replace one of base's own files."""
@@ -165,6 +186,17 @@ def own_metrics(outcome: Outcome) -> dict[str, Metric]:
         "seconds": Metric(outcome.seconds, "measured by the referee", is_time=True),
         "peak_mb": Metric(outcome.peak_mb, "measured by the referee", is_time=False),
     }
+
+
+def tests_passed(outcomes: Iterable[Outcome]) -> int:
+    """How many tests a test runner's summary counts as passed; 0 without one."""
+    passed = 0
+    for line, _ in (line for each in outcomes for line in shown_lines(f"{each.stdout}\n{each.stderr}")):
+        if found := _PASSED.search(line[:200]):
+            passed += int(found[1] or found[2])
+        elif found := _SKIPPED.search(line[:200]):
+            passed -= int(found[1])
+    return passed
 
 
 def printed_metrics(reading: Reading, redactor: Redactor) -> dict[str, Metric]:

@@ -3,18 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import PurePosixPath
 
 from limina.action.referee.checkouts import Source
 from limina.action.referee.evaluation import OWN_METRICS
-from limina.action.workspace.rules import EXECUTABLE, SUBMODULE, quoted
+from limina.action.referee.programs import BENCHMARK, BUILD, COMPILED, SCRIPT, TEST, programs
+from limina.action.workspace.rules import SUBMODULE, quoted
 from limina.core.git import GitError
 from limina.kb.globs import matcher
 from limina.kb.settings import Settings
-
-_PROGRAM = re.compile(r"\.(py|sh|bash|[cm]?js|ts|rb|pl|R|jl|lua|go|php)$")
-_TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$|[^/]*(_test|\.test|\.spec)\.\w+$)")
 
 
 @dataclass
@@ -30,11 +27,7 @@ def inspect(settings: Settings, source: Source) -> Remarks:
     if settings.goal:
         remarks.problems += _commands(settings)
         _scorer(settings, source, editable, remarks)
-    if settings.checks and (test := next(filter(_TEST.search, editable), None)):
-        remarks.warnings.append(
-            f"{quoted(test)} looks like a test and is editable, so a candidate could weaken `checks`. "
-            "Leave the tests out of `editable`."
-        )
+        remarks.warnings += _loopholes(settings, source, editable)
     if module := next((path for path, entry in source.files.items() if entry.mode == SUBMODULE), None):
         remarks.warnings.append(
             f"{quoted(module)} is a submodule, which stays empty unless `setup` clones it."
@@ -101,18 +94,18 @@ def _scorer(settings: Settings, source: Source, editable: list[str], remarks: Re
     name, holdout = settings.goal.metric, settings.holdout
     printed = name not in OWN_METRICS
     scripts = [settings.measure or (settings.run if printed else None), holdout.measure if holdout else None]
-    programs = [program for script in scripts if script for program in _programs(script, source)]
+    scorers = [program for script in scripts if script for program in programs(script, source)]
     if settings.outputs:
         is_output = matcher(settings.outputs)
-        folders = {PurePosixPath(), *(PurePosixPath(program).parent for program in programs)}
-        if any(map(is_output, (*programs, *(str(folder / "json.py") for folder in folders)))):
+        folders = {PurePosixPath(), *(PurePosixPath(program).parent for program in scorers)}
+        if any(map(is_output, (*scorers, *(str(folder / "json.py") for folder in folders)))):
             remarks.problems.append(
                 "`outputs` covers the scorer's own folder, so a candidate could replace what the scorer "
                 "imports. Name the files, or give them a folder of their own."
             )
         return
     split = "Let `run` write its results to `outputs`, and score them with `measure`."
-    own = [program for program in programs if program in editable]
+    own = [program for program in scorers if program in editable]
     if accident := next((program for program in own if program not in settings.editable_paths), None):
         remarks.problems.append(
             f"{quoted(accident)} is the evaluator and `editable` covers it, so a candidate could rewrite its "
@@ -126,20 +119,42 @@ def _scorer(settings: Settings, source: Source, editable: list[str], remarks: Re
         )
     elif settings.run and settings.measure:
         remarks.warnings.append(f"Without `outputs`, `run` can change the files that `measure` uses. {split}")
-    if not printed and not settings.checks and not (settings.run and settings.measure):
+    elif printed and any(SCRIPT.search(path) or COMPILED.search(path) for path in editable):
         remarks.warnings.append(
-            "With no `checks`, a candidate that skips the work would win. Add your tests."
+            f"The command that prints `{name}` can load editable code, which could forge it from inside. "
+            "Read each winning patch, or keep that code in `run` and let `measure` score its `outputs`."
         )
 
 
-def _programs(script: str, source: Source) -> Iterator[str]:
-    """The first program of the repository's that each command of `script` names."""
-    for command in re.split(r"[;&|\n]+", script):
-        words = [word.strip("'\"").removeprefix("./") for word in command.split()]
-        modules = [word.replace(".", "/") for flag, word in pairwise(words) if flag == "-m"]
-        paths = [*(f"{module}{end}" for module in modules for end in (".py", "/__main__.py")), *words]
-        tracked = [path for path in paths if path in source.files]
-        yield from [p for p in tracked if _PROGRAM.search(p) or source.files[p].mode == EXECUTABLE][:1]
+def _loopholes(settings: Settings, source: Source, editable: list[str]) -> Iterator[str]:
+    """Ways to do less work that no audit can tell from an honest gain."""
+    assert settings.goal
+    own = settings.goal.metric in OWN_METRICS
+    answered = (settings.run and settings.measure) or any(g.metric not in OWN_METRICS for g in settings.keep)
+    if own and not answered:
+        yield (
+            "Nothing checks the answer of the timed run, so a candidate that skips the work would win"
+            + (" if it still passes `checks`. " if settings.checks else ". Add your tests as `checks`. ")
+            + "Let `run` write its answer to `outputs`, and verify it with `measure`."
+        )
+    builders = [*programs(settings.setup, source), *filter(BUILD.search, editable)] if settings.setup else []
+    if builder := next((path for path in builders if path in editable), None):
+        yield (
+            f"{quoted(builder)} is editable and `setup` may run it, so a candidate could move measured work "
+            "there. Leave it out of `editable`, or draw every input from LIMINA_SEED, which `setup` lacks."
+        )
+    if benchmark := next(filter(BENCHMARK.search, editable), None):
+        yield (
+            f"{quoted(benchmark)} looks like a benchmark and is editable, so a candidate could give itself "
+            "less to do. Leave it out of `editable`."
+        )
+    if re.search(r"test\b", f"{settings.run} {settings.measure}") and (
+        test := next(filter(TEST.search, editable), None)
+    ):
+        yield (
+            f"{quoted(test)} looks like a test that is measured, and is editable. A candidate cannot pass "
+            "fewer tests, but it could make them do less. Read each winning patch."
+        )
 
 
 def _printers(source: Source, name: str, editable: list[str]) -> list[str]:

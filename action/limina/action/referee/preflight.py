@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from math import sqrt
-from statistics import fmean, median, stdev
+from statistics import fmean, median, median_low, stdev
 
 from limina.action.referee.arms import Arm, Arms
 from limina.action.referee.bout import new_seed
@@ -13,7 +13,7 @@ from limina.action.referee.checkouts import Source
 from limina.action.referee.commands import Commands, Failed
 from limina.action.referee.evaluation import OWN_METRICS, Evaluation, Result
 from limina.action.referee.inspection import Remarks, inspect, mentions
-from limina.action.referee.metrics import read_metrics
+from limina.action.referee.metrics import Metric, read_metrics
 from limina.action.workspace.rules import EXECUTABLE, FILE
 from limina.core.code import Code, Entry, index_records
 from limina.kb.globs import matcher
@@ -178,8 +178,8 @@ class Rehearsal:
 
     def _on_evaluator(self, rule: Rule) -> Iterator[str]:
         settings, name, first = self.settings, rule.goal.metric, self.results[0]
-        assert first.timed and first.reading
-        printed = read_metrics(first.timed.stdout, first.timed.stderr)
+        assert first.reading
+        printed = read_metrics(first.outcomes[0].stdout, first.outcomes[0].stderr)
         if name == "seconds" and printed.tool:
             yield (
                 f"The command runs {printed.tool}, which fills a fixed time, so `seconds` measures almost "
@@ -254,11 +254,16 @@ class Rehearsal:
         names = dict.fromkeys([*self.evaluation.names, *(self.results[0].metrics if self.results else ())])
         return [name for name in names if all(name in result.metrics for result in self.results)]
 
+    def _typical(self, name: str) -> Metric:
+        """The median run's, so that the value is the one on the line that is quoted."""
+        values = self._values(name)
+        return self.results[values.index(median_low(values))].metrics[name]
+
     def _metrics(self) -> dict[str, float]:
-        return {name: median(self._values(name)) for name in self._shared_names()}
+        return {name: self._typical(name).value for name in self._shared_names()}
 
     def _lines(self) -> dict[str, str]:
         evaluation = self.evaluation
         withheld = bool(evaluation.arms.hidden and evaluation.evaluator.measure) and not evaluation.reveal
         names = [name for name in self._shared_names() if name in OWN_METRICS or not withheld]
-        return {name: evaluation.commands.redactor.text(self.results[0].metrics[name].line) for name in names}
+        return {name: evaluation.commands.redactor.text(self._typical(name).line) for name in names}

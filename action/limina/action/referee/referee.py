@@ -2,14 +2,17 @@
 
 import tempfile
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from limina.action.referee.arms import FIRST_SETUP_SECONDS, Arms, not_its_fault
+from limina.action.referee.audit import AuditedEvaluation
 from limina.action.referee.bout import Bout
 from limina.action.referee.commands import Commands, Failed, Step
 from limina.action.referee.evaluation import Evaluation
+from limina.action.referee.keeping import Keep
 from limina.action.referee.mirror import copy, remove
 from limina.action.referee.observer import Observer, Stopped
 from limina.action.referee.preflight import run_preflight
@@ -31,18 +34,37 @@ class Measured:
 
 
 class Referee:
-    """It keeps its prepared checkouts under `scratch`, and does one thing at a time."""
+    """It keeps its prepared checkouts under `scratch`, and does one thing at a time.
+
+    With `kept`, a folder out of the sandbox's sight, they go there instead, and after `close` the next
+    referee takes them up.
+    """
 
     def __init__(
-        self, code: Code, sandbox: Sandbox, scratch: Path, access: Access, redactor: Redactor
+        self,
+        code: Code,
+        sandbox: Sandbox,
+        scratch: Path,
+        access: Access,
+        redactor: Redactor,
+        kept: Path | None = None,
     ) -> None:
         scratch.mkdir(parents=True, exist_ok=True)
         self._code = code
-        self._folder = Path(tempfile.mkdtemp(prefix="referee-", dir=scratch.resolve())) / "arms"
+        self._keep = None
+        with suppress(BlockingIOError):
+            self._keep = Keep(kept) if kept else None
+        parent = self._keep.folder if self._keep else tempfile.mkdtemp(prefix="referee-", dir=scratch)
+        self._folder = Path(parent).resolve() / "arms"
         self._commands = partial(Commands, sandbox, access, redactor)
         self._arms: Arms | None = None
         self._champion = ""
         self._lock = threading.Lock()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._keep:
+                self._keep.close(self._arms.inventory() if self._arms else None)
 
     def measure(self, measurement: Measurement, observer: Observer) -> Measured:
         """Add runs to a new or half-made record until it has a verdict."""
@@ -54,7 +76,7 @@ class Referee:
             try:
                 arms = self._trusted_arms(plan.evaluator, plan.trees.base, commands)
                 names = plan.rule.metrics if plan.rule else []
-                bout = Bout(measurement, Evaluation(plan.evaluator, names, arms, commands))
+                bout = Bout(measurement, AuditedEvaluation(plan.evaluator, names, arms, commands, plan=plan))
                 bout.run()
             except Failed as failure:
                 ending = {"invalid": str(failure)}
@@ -111,8 +133,8 @@ class Referee:
     def _arms_for(self, evaluator: Evaluator, tree: str, commands: Commands) -> Arms:
         if self._arms is None or not self._arms.serves(evaluator, tree):
             self._arms = None
-            remove(self._folder)
-            self._arms = Arms(self._code, self._folder, evaluator, tree, commands)
+            kept = self._keep.take() if self._keep else None
+            self._arms = Arms(self._code, self._folder, evaluator, tree, commands, kept)
         return self._arms
 
     def _trusted_arms(self, evaluator: Evaluator, tree: str, commands: Commands) -> Arms:
