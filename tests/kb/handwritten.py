@@ -18,7 +18,8 @@ CURRENT = {
     f"# E001 — Trial\n\n## Setup\n\nRun bench.py.\n\n## Results\n\np95 was 41.27 ms.\n"
     f"{LINKS}- [[H001]]\n- [[F001]]\n",
     F1: '---\nhypothesis: "H001"\nexperiment: "E001"\nimpact: "LOW"\ncreated: "2026-01-07"\n---\n'
-    "# F001 — No help\n\n## Finding\n\nIt does not.\n\n## Evidence\n\np95 was 41,3 ms (3.2% over); p50 12.5.\n"
+    "# F001 — No help\n\n## Finding\n\nIt does not.\n\n"
+    "## Evidence\n\np95 was 41,3 ms (3.2% over); p50 12.5.\n"
     f"{LINKS}- [[H001]]\n- [[E001]]\n",
     "research/data/E001/runs.csv": "p50\n12.48\n",
 }

@@ -64,6 +64,8 @@ def test_a_mission_file_gives_its_settings_and_sections(tmp_path):
         ("\n", "\r\n"),
         ("\n", "  \n"),
         ("## Success Criteria", "## success criteria:"),
+        ("# Better search", "#\xa0Better\xa0search"),
+        ("goal: maximize ndcg", "goal:\xa0maximize\xa0ndcg"),
         ("## Objective\n", ""),
         ("maximize ndcg", "Maximise  ndcg"),
         ("+10%", "+10 %"),

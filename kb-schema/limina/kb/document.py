@@ -14,7 +14,9 @@ from limina.kb.yaml_values import Values, YamlError, read_values
 
 MAX_DOCUMENT = 4_000_000
 
-_STRUCTURE = re.compile(r"^ {0,3}(?:(`{3,}(?!.*`)|~{3,})(.*)|(#{1,2})[ \t]+(.*))$", re.MULTILINE)
+_STRUCTURE = re.compile(r"^ {0,3}(?:(`{3,}(?!.*`)|~{3,})(.*)|(#{1,2})[ \t\xa0]+(.*))$", re.MULTILINE)
+# Reading would change these characters, so they are written as escapes.
+_UNREADABLE = re.compile("[\x7f-\xa0\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 # The library's own boundary also swallows blank lines, which would shift every line number.
 _FRONTMATTER = YAMLHandler(fm_boundary=re.compile(r"^-{3,}[ \t]*$", re.MULTILINE))
 
@@ -43,7 +45,8 @@ def parse_document(text: str, name: str) -> Document:
         except ValueError as error:
             raise FileProblem(name, 1, "the settings that `---` opens need a closing `---` line.") from error
         try:
-            document.meta = read_values(blank_lines + frontmatter)
+            # Text copied from a web page has no-break spaces, which YAML takes for letters.
+            document.meta = read_values(blank_lines + frontmatter.replace("\xa0", " "))
         except YamlError as error:
             key = re.match(r"\s*([\w-]+):", text.split("\n")[error.line - 1])
             raise FileProblem(name, error.line, f"{f'`{key[1]}`: ' if key else ''}{error}.") from error
@@ -65,9 +68,9 @@ def _read_body(document: Document, body: str, first_line: int) -> None:
             line += body.count("\n", start, match.start())
             start = match.end()
             if level == "#":
-                document.title = label.strip()
+                document.title = " ".join(label.split())
             else:
-                heading = label.strip()
+                heading = " ".join(label.split())
                 parts.setdefault(heading, [])
                 document.lines.setdefault(heading, line)
     # An unclosed fence would swallow whatever is written after this text.
@@ -87,7 +90,8 @@ def _trimmed(text: str) -> str:
 
 def render_frontmatter(meta: Mapping[str, Any]) -> str:
     """One `key: value` a line, in the JSON subset of YAML, which every Limina tool reads."""
-    return "\n".join(f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in meta.items())
+    lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}" for key, value in meta.items())
+    return _UNREADABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", "\n".join(lines))
 
 
 def render_document(
