@@ -22,15 +22,17 @@ from tests.repositories import git
 class Act:
     """`actions` maps each `uses:` to a folder. Of our environment, steps see only PATH and `env`.
 
+    `tools` is a folder that serves as every job's tool cache.
+
     Use it in a `with` block, which ends the runs that a failing test leaves behind.
     """
 
-    def __init__(self, repo, directory, *, actions=None, env=None):
+    def __init__(self, repo, directory, *, actions=None, env=None, tools=None):
         assert shutil.which("act"), "These tests need `act` on PATH."
         directory.mkdir(parents=True, exist_ok=True)
         self.repo, self.directory, self.env = repo, directory, env or {}
         self.actions = {uses: self._published(folder) for uses, folder in (actions or {}).items()}
-        self.jobs = []
+        self.jobs, self.tools = [], tools
 
     def __enter__(self):
         return self
@@ -161,6 +163,7 @@ class Job:
             "GITHUB_RUN_NUMBER": str(run.number),
             "GITHUB_RUN_ATTEMPT": str(len(run.attempts)),
         }
+        context |= {"RUNNER_TOOL_CACHE": str(act.tools)} if act.tools else {}
         files = {
             "eventpath": self.event.payload,
             "env-file": context,

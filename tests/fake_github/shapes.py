@@ -11,6 +11,7 @@ _REPOSITORY_LINKS = """archive assignees blobs branches collaborators comments c
     statuses subscribers subscription svn tags teams trees"""
 _REPOSITORY_COUNTS = """forks forks_count network_count open_issues open_issues_count size stargazers_count
     subscribers_count watchers watchers_count"""
+_REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
 
 
 def time(moment):
@@ -112,6 +113,11 @@ def comment(comment):
         "url": f"{comment.repo.api_url}/issues/comments/{comment.id}",
         "html_url": f"{comment.issue.html_url}#issuecomment-{comment.id}",
         "issue_url": f"{comment.repo.api_url}/issues/{comment.issue.number}",
+        "reactions": {
+            "url": f"{comment.repo.api_url}/issues/comments/{comment.id}/reactions",
+            "total_count": len(comment.reactions),
+            **{name: comment.reactions.count(name) for name in _REACTIONS},
+        },
     }
 
 

@@ -11,6 +11,7 @@ from fnmatch import fnmatch
 
 from tests.fake_github.refusal import Refusal
 
+_GIT = ("git/fetch", "git/push")
 _SECONDARY = "You have exceeded a secondary rate limit. Please wait a few minutes before you try again."
 
 
@@ -55,12 +56,12 @@ class Traffic:
     @property
     def primary(self):
         """API requests that count against the hourly limit."""
-        return sum(each.status != 304 and not each.operation.startswith("git/") for each in self.requests)
+        return sum(each.status != 304 and each.operation not in _GIT for each in self.requests)
 
     @property
     def content(self):
         """API writes. GitHub does not say which of them create content, so all are taken to."""
-        return sum(each.method != "GET" and not each.operation.startswith("git/") for each in self.requests)
+        return sum(each.method != "GET" and each.operation not in _GIT for each in self.requests)
 
     @property
     def pushes(self):

@@ -32,7 +32,7 @@ def remember(project: LocalProject, mission: int, manner: Manner) -> None:
 def detach(project: LocalProject, mission: int) -> None:
     """Start a process that works for as long as the mission is due. It ends at once if another does."""
     # With -P, a `limina` folder in the repository cannot stand in for this program.
-    command = [sys.executable, "-P", "-m", "limina.cli", "run", str(mission), "--if-due"]
+    command = [sys.executable, "-P", "-m", "limina.cli", "run", str(mission), "--if-due", "--local"]
     with _file(project, mission, "log").open("a") as log:
         subprocess.Popen(
             command,

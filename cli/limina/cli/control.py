@@ -8,16 +8,17 @@ from typing import Literal
 import click
 
 from limina.cli.background import Manner, detach, manner_of, remember
-from limina.cli.context import local_project, mission_number, unsandboxed_option
-from limina.cli.output import complain, emit
+from limina.cli.context import current_project, mission_number, unsandboxed_option
+from limina.cli.output import complain, emit, wants_json
 from limina.cli.summary import show_status
 from limina.core.local import LocalProject
 from limina.core.operations.control import Control
 from limina.core.operations.guidance import Steer
 from limina.core.operations.missions import SetBudget
+from limina.core.operations.review import Rebase, Reject
 from limina.core.operations.runs import LeaseHeld
 from limina.core.store.transaction import Operation, Result
-from limina.kb.errors import Refused
+from limina.kb.errors import BadInput, Refused
 from limina.kb.notes import GuidanceKind
 from limina.kb.settings import EngineName
 from limina.kb.state import Status
@@ -28,9 +29,20 @@ from limina.kb.state import Status
 @unsandboxed_option
 @click.option("--if-due", is_flag=True, hidden=True)
 def run(number: int, unsandboxed: bool, if_due: bool) -> None:
-    """Start or resume a mission, and work on it here. Ctrl-C pauses it."""
-    project = local_project()
-    if if_due:
+    """Start or resume a mission, and work on it here. Ctrl-C pauses it.
+
+    On GitHub the work happens in Actions, and this only follows it.
+    """
+    project = current_project()
+    if not isinstance(project, LocalProject):
+        from limina.cli.reading import watch
+
+        since = project.store(number).read().state.seq if project.store(number).exists() else 0
+        _in_background(number, "start", unsandboxed)
+        if not wants_json():
+            click.get_current_context().invoke(watch, number=number, since=since)
+            show_status(project, number)
+    elif if_due:
         with suppress(LeaseHeld):
             _work(project, number, manner_of(project, number).unsandboxed)
     else:
@@ -107,9 +119,29 @@ def budget(number: int, limits: tuple[str, ...]) -> None:
     submit(number, SetBudget(limits))
 
 
+@click.command()
+@mission_number
+@click.argument("finding", metavar="ID")
+def reject(number: int, finding: str) -> None:
+    """Take a win out of the champion. Later wins are measured again."""
+    submit(number, Reject(finding))
+
+
+@click.command()
+@mission_number
+def rebase(number: int) -> None:
+    """Move the work onto HEAD, or on GitHub, the default branch."""
+    submit(number, Rebase(current_project().head()))
+
+
 def submit(number: int, operation: Operation) -> None:
-    project = local_project()
+    project = current_project()
     result = project.submit(number, operation)
+    if not isinstance(project, LocalProject):
+        from limina.cli import hosted
+
+        emit(result, f"{_told(result)} {hosted.advice(project, number)}")
+        return
     state, advice = project.store(number).read().state, ""
     idle = state.lease is None or not project.is_alive(state.lease.holder)
     if state.status == Status.RUNNING and state.engine != EngineName.EXTERNAL and idle:
@@ -122,11 +154,17 @@ def submit(number: int, operation: Operation) -> None:
 
 def _told(result: Result) -> str:
     recorded = f"Recorded {result['id']} ({result['kind']}). " if "id" in result else ""
-    return f"{recorded}Mission {result['mission']} is {result['status']}."
+    said = f"{result['text']} " if "text" in result else ""
+    return f"{recorded}{said}Mission {result['mission']} is {result['status']}."
 
 
 def _in_background(number: int, how: Literal["start", "resume"], unsandboxed: bool) -> None:
-    project = local_project()
+    project = current_project()
+    if not isinstance(project, LocalProject):
+        if unsandboxed:
+            raise BadInput("On GitHub the workflow decides: set `unsandboxed: true` in its `work` step.")
+        submit(number, Control(how))
+        return
     manner = Manner(detached=True, unsandboxed=unsandboxed or manner_of(project, number).unsandboxed)
     if _set_going(project, number, how, manner):
         detach(project, number)

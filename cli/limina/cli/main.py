@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from limina.cli.context import place_options
 from limina.cli.output import complain
 from limina.kb.errors import LiminaError
 
@@ -15,20 +16,31 @@ COMMANDS = {
         "example": "examples",
         "preflight": "measuring",
         "mission": "missions",
+        "init": "install",
         "doctor": "doctor",
     },
     "Run and steer": {
         **dict.fromkeys(("run", "start", "pause", "resume", "stop", "steer", "budget"), "control"),
+        **dict.fromkeys(("reject", "rebase"), "control"),
         **dict.fromkeys(("tool", "mcp"), "tools"),
     },
     "Read and check": {
         **dict.fromkeys(("status", "watch", "review", "search", "runs", "export"), "reading"),
+        "report": "report",
         "verify": "measuring",
         "kb": "kb",
     },
     "Set up": {"resource": "resources", "runtime": "runtime"},
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
+_PLACELESS = ("example", "runtime")
+
+
+def _add_place_options(command: click.Command) -> None:
+    if not any(param.name == "repo" for param in command.params):
+        command.params += place_options()
+    for subcommand in getattr(command, "commands", {}).values():
+        _add_place_options(subcommand)
 
 
 class _Lazy(click.Group):
@@ -41,6 +53,8 @@ class _Lazy(click.Group):
         command: click.Command = getattr(
             importlib.import_module(f"limina.cli.{_MODULES[cmd_name]}"), cmd_name
         )
+        if cmd_name not in _PLACELESS:
+            _add_place_options(command)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -52,7 +66,7 @@ class _Lazy(click.Group):
                 )
 
 
-@click.group(cls=_Lazy, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Lazy, params=place_options(), context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 @click.version_option(package_name="limina-github")
 def limina(as_json: bool) -> None:

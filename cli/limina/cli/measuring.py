@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from limina.cli.context import local_project, mission_number, unsandboxed_option
+from limina.cli.context import current_project, local_project, mission_number, unsandboxed_option
 from limina.cli.output import complain, emit, table
 from limina.kb.document import render_frontmatter
 from limina.kb.errors import Refused
@@ -60,7 +60,7 @@ def verify(number: int, name: str, yes: bool, unsandboxed: bool) -> None:
     from limina.cli.progress import working
 
     project = local_project()
-    kb = project.store(number).read()
+    kb = current_project().store(number).read()
     experiment = standalone.experiment_to_verify(kb, name)
     where = "with NO sandbox" if unsandboxed else "in the sandbox"
     complain(f"{experiment.id} {experiment.title}\nThis will run, {where}:\n")

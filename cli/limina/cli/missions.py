@@ -4,16 +4,15 @@ from pathlib import Path
 
 import click
 
-from limina.cli.context import engine_option, local_project, mission_number
+from limina.cli.context import current_project, engine_option, mission_number
 from limina.cli.output import emit, table
 from limina.core import queries
+from limina.core.local import LocalProject
 from limina.core.operations.control import Control
-from limina.core.operations.missions import EditMission
+from limina.core.operations.missions import EditMission, with_engine
 from limina.core.views.headline import headline
-from limina.kb.errors import BadInput
 from limina.kb.links import CHALLENGE
-from limina.kb.mission import Mission, incoherences, read_mission, written
-from limina.kb.settings import EngineName
+from limina.kb.mission import Mission, read_mission, written
 from limina.kb.state import Status
 
 mission_file = click.argument("file", type=click.Path(path_type=Path))
@@ -25,13 +24,7 @@ def mission() -> None:
 
 
 def load_mission(file: Path, engine: str | None) -> Mission:
-    loaded = read_mission(file)
-    if engine is None:
-        return loaded
-    settings = loaded.settings.model_copy(update={"engine": EngineName(engine)})
-    if problems := incoherences(settings):
-        raise BadInput(f"{file}: {problems[0][1]}")
-    return loaded.model_copy(update={"settings": settings})
+    return with_engine(read_mission(file), engine, str(file))
 
 
 @mission.command()
@@ -40,8 +33,12 @@ def load_mission(file: Path, engine: str | None) -> Mission:
 def create(file: Path, engine: str | None) -> None:
     """Make a mission from a mission file."""
     loaded = load_mission(file, engine)
-    result = local_project().create(loaded)
-    emit(result, f"Created mission {result['mission']}. Work on it with `limina run {result['mission']}`.")
+    project = current_project()
+    result = project.create(loaded)
+    how = (
+        "Work on it with `limina run" if isinstance(project, LocalProject) else "Start it with `limina start"
+    )
+    emit(result, f"Created mission {result['mission']}. {how} {result['mission']}`.")
 
 
 @mission.command()
@@ -50,14 +47,16 @@ def create(file: Path, engine: str | None) -> None:
 @engine_option
 def edit(number: int, file: Path, engine: str | None) -> None:
     """Replace a mission's text and settings, until work begins."""
-    emit(local_project().submit(number, EditMission(load_mission(file, engine))), f"Edited mission {number}.")
+    emit(
+        current_project().submit(number, EditMission(load_mission(file, engine))), f"Edited mission {number}."
+    )
 
 
 @mission.command("list")
 @click.option("--all", "everything", is_flag=True, help="Include archived missions.")
 def list_missions(everything: bool) -> None:
     """List the repository's missions."""
-    project = local_project()
+    project = current_project()
     stores = [project.store(number) for number in project.missions()]
     shown = [store for store in stores if everything or store.read().state.status != Status.ARCHIVED]
     rows = [(s.mission, s.read().state.status, s.read().mission.title, headline(s.read())) for s in shown]
@@ -69,7 +68,7 @@ def list_missions(everything: bool) -> None:
 @mission_number
 def show(number: int) -> None:
     """Print a mission's text and settings."""
-    store = local_project().store(number)
+    store = current_project().store(number)
     kb = store.read()
     value = {"sections": kb.mission.sections, "settings": written(kb.mission.settings)}
     emit(queries.status(kb, store.clock()) | value, kb.text(CHALLENGE).rpartition("\n## Links")[0].rstrip())
@@ -79,4 +78,4 @@ def show(number: int) -> None:
 @mission_number
 def archive(number: int) -> None:
     """Hide a mission from the list. Nothing is deleted."""
-    emit(local_project().submit(number, Control("archive")), f"Mission {number} is ARCHIVED.")
+    emit(current_project().submit(number, Control("archive")), f"Mission {number} is ARCHIVED.")

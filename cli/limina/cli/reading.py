@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from limina.cli.context import local_project, mission_number
+from limina.cli.context import current_project, mission_number
 from limina.cli.output import emit, table, wants_json
 from limina.cli.summary import show_status
 from limina.core import queries
@@ -17,7 +17,7 @@ from limina.kb.state import Status
 @mission_number
 def status(number: int) -> None:
     """Show where a mission stands."""
-    show_status(local_project(), number)
+    show_status(current_project(), number)
 
 
 @click.command()
@@ -25,7 +25,7 @@ def status(number: int) -> None:
 @click.option("--since", metavar="SEQ", type=click.IntRange(0), default=0, help="Begin after this event.")
 def watch(number: int, since: int) -> None:
     """Print a mission's events, and follow them while it runs."""
-    store, events = local_project().store(number), []
+    store, events = current_project().store(number), []
     while True:
         kb = store.read()
         for event in kb.events(since):
@@ -36,7 +36,8 @@ def watch(number: int, since: int) -> None:
                 emit(None, f"{event.seq:4d}  {event.at.astimezone():%H:%M:%S}  {event.text}")
         if wants_json() or (kb.state.status != Status.RUNNING and not kb.state.wake_at):
             break
-        time.sleep(0.3)
+        time.sleep(3 if store.branch.is_remote else 0.3)
+        store.refresh()
     emit(events, "")
 
 
@@ -45,7 +46,7 @@ def watch(number: int, since: int) -> None:
 @click.option("--artifact", metavar="ID", help="Show one note in full, such as F001.")
 def review(number: int, artifact: str | None) -> None:
     """List a mission's hypotheses, experiments, findings and guidance."""
-    kb = local_project().store(number).read()
+    kb = current_project().store(number).read()
     if artifact:
         note = queries.artifact(kb, artifact)
         parts = [f"# {note['id']} {note['title']}", note["text"], note.get("patch")]
@@ -65,7 +66,7 @@ def review(number: int, artifact: str | None) -> None:
 @click.argument("query")
 def search(query: str) -> None:
     """Search the notes of every mission."""
-    project = local_project()
+    project = current_project()
     hits = [
         {"mission": n} | hit for n in project.missions() for hit in queries.search(project.store(n), query)
     ]
@@ -79,7 +80,7 @@ def search(query: str) -> None:
 @mission_number
 def runs(number: int) -> None:
     """List a mission's runs, with what each used and how it ended."""
-    notes = local_project().store(number).read().all(Run)
+    notes = current_project().store(number).read().all(Run)
     rows = [
         (
             run.id,
@@ -104,5 +105,5 @@ def runs(number: int) -> None:
 @click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def export(number: int, directory: Path) -> None:
     """Write a mission's kb to DIR/kb."""
-    files = queries.export(local_project().store(number), directory)
+    files = queries.export(current_project().store(number), directory)
     emit({"path": str(directory / "kb"), "files": files}, f"Wrote {files} files to {directory / 'kb'}.")

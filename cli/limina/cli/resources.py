@@ -4,15 +4,28 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import click
 
-from limina.cli.context import local_project
+from limina.cli.context import current_project
 from limina.cli.output import emit, table
+from limina.core.local import LocalProject
 from limina.core.operations.runs import Restart
-from limina.core.resources import VALUE_LIMIT, Resources, check_name
+from limina.core.resources import (
+    VALUE_LIMIT,
+    GitHubResources,
+    Kind,
+    Resources,
+    add_to_workflow,
+    check_name,
+    remove_from_workflow,
+)
 from limina.kb.errors import BadInput
 from limina.kb.text import decode
+
+if TYPE_CHECKING:
+    from limina.core.github.project import GitHubProject
 
 from_env = click.option(
     "--from-env",
@@ -38,7 +51,7 @@ def variable(name: str, value: str | None, from_env: str | None, from_stdin: boo
     """Set a variable. Every mission's commands get it."""
     name = check_name(name)
     given = _value(name, from_env, from_stdin) if value is None else value
-    _change(name, "set", lambda resources: resources.set_variable(name, given))
+    _change(name, "variable", lambda resources: resources.set_variable(name, given))
 
 
 @resource.command(context_settings={"allow_extra_args": True})
@@ -54,20 +67,20 @@ def secret(context: click.Context, name: str, from_env: str | None, from_stdin: 
         )
     name = check_name(name)
     given = _value(name, from_env, from_stdin)
-    _change(name, "set", lambda resources: resources.set_secret(name, given))
+    _change(name, "secret", lambda resources: resources.set_secret(name, given))
 
 
 @resource.command()
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a variable or a secret."""
-    _change(check_name(name), "removed", lambda resources: resources.remove(name))
+    _change(check_name(name), None, lambda resources: resources.remove(name))
 
 
 @resource.command("list")
 def list_resources() -> None:
     """List the variables, and the names of the secrets."""
-    found = local_project().vault.list()
+    found = _resources(current_project()).list()
     emit(
         [asdict(each) for each in found], table((r.name, r.kind, r.value) for r in found) or "There are none."
     )
@@ -91,12 +104,28 @@ def _value(name: str, from_env: str | None, from_stdin: bool) -> str:
     return str(click.prompt(name, hide_input=True, err=True))
 
 
-def _change(name: str, done: str, change: Callable[[Resources], None]) -> None:
-    project = local_project()
-    change(project.vault)
-    for number in project.missions():
-        if project.store(number).read().state.lease:
-            project.submit(
-                number, Restart(f"{name} was {done}, so the work restarts with a fresh environment.")
-            )
-    emit({"name": name, "change": done}, f"{name} is {done}.")
+def _resources(project: "LocalProject | GitHubProject") -> Resources:
+    return project.vault if isinstance(project, LocalProject) else GitHubResources(project.repository)
+
+
+def _change(name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
+    """With no `kind`, the resource is removed."""
+    project, done, advice = current_project(), "set" if kind else "removed", ""
+    why = f"{name} was {done}, so the work restarts with a fresh environment."
+    change(_resources(project))
+    if isinstance(project, LocalProject):
+        for number in project.missions():
+            if project.store(number).read().state.lease:
+                project.submit(number, Restart(why))
+    else:
+        from limina.cli.hosted import edit_workflow, restart_running
+
+        def edit(text: str) -> str:
+            return add_to_workflow(text, name, kind) if kind else remove_from_workflow(text, name)
+
+        in_force, advice = edit_workflow(
+            project, edit, f"{'Offer' if kind else 'Stop offering'} {name} to Limina"
+        )
+        if in_force or not kind:
+            restart_running(project, why)
+    emit({"name": name, "change": done}, f"{name} is {done}. {advice}".strip())

@@ -1,6 +1,7 @@
 """A mission's status, for a terminal."""
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from limina.cli.output import emit, table
 from limina.core import budget, queries
@@ -17,16 +18,21 @@ from limina.kb.reader import Kb
 from limina.kb.state import Proposal, Status
 from limina.kb.text import number
 
+if TYPE_CHECKING:
+    from limina.core.github.project import GitHubProject
+
 FINDINGS_SHOWN = 10
 
 
-def show_status(project: LocalProject, mission: int) -> None:
+def show_status(project: "LocalProject | GitHubProject", mission: int) -> None:
     store = project.store(mission)
     kb, now = store.read(), store.clock()
     state, standing = kb.state, kb.state.standing
     working = state.lease is not None and project.is_alive(state.lease.holder)
     if not working and state.lease:
         now = state.lease.last_write
+    here = isinstance(project, LocalProject)
+    place = project.root if isinstance(project, LocalProject) else project.repository.web_url
     outcome = f" ({state.outcome.replace('_', ' ')})" if state.outcome else ""
     rows = {
         "Goal": kb.mission.settings.goal,
@@ -36,8 +42,10 @@ def show_status(project: LocalProject, mission: int) -> None:
         "Spent": budget.summary(state, now),
         "Next": kb.active.next_step,
         "Blocker": kb.active.blocker if state.status != Status.FAILED else None,
-        "Record": f"branch {kb_branch(mission)} in {project.root}",
+        "Record": f"branch {kb_branch(mission)} in {place}",
+        "Issue": not here and f"{place}/issues/{mission}",
         "Changes": has_findings(kb) and f"branch {findings_branch(mission)}",
+        "Pull request": (pull := state.publication.open) and f"{place}/pull/{pull.number}",
     }
     findings = list(islice(kb.newest(Finding), FINDINGS_SHOWN))[::-1]
     blocks = [
@@ -46,7 +54,7 @@ def show_status(project: LocalProject, mission: int) -> None:
         findings and "Findings\n" + table((note.id, note.verdict, note.title) for note in findings),
         state.status == Status.FAILED and kb.active.blocker,
         state.proposal and _proposal(kb, state.proposal),
-        _advice(kb, working),
+        _advice(kb, working or not here, "run" if here else "start"),
     ]
     emit(queries.status(kb, now), "\n\n".join(str(block) for block in blocks if block))
 
@@ -62,7 +70,7 @@ def _proposal(kb: Kb, number: int) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _advice(kb: Kb, working: bool) -> str | None:
+def _advice(kb: Kb, working: bool, verb: str) -> str | None:
     state, mission = kb.state, kb.state.mission
     if state.proposal:
         return f"Approve it with `limina steer {mission} --kind approval`, or steer with what should change."
@@ -71,7 +79,7 @@ def _advice(kb: Kb, working: bool) -> str | None:
     if state.status == Status.RUNNING and not working and state.engine != "external":
         return f"No process is working on it. Go on with `limina run {mission}`."
     if state.status in (Status.CREATED, Status.PAUSED, Status.FAILED):
-        return f"{'Start' if state.status == Status.CREATED else 'Resume'} it with `limina run {mission}`."
+        return f"{'Start' if state.status == Status.CREATED else 'Resume'} it with `limina {verb} {mission}`."
     if state.wins:
         latest = state.wins[-1]
         return f"Measure it again with `limina verify {mission} {latest.finding or latest.experiment}`."

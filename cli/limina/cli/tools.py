@@ -9,7 +9,7 @@ import click
 
 from limina.action.options import RunOptions
 from limina.cli.background import manner_of
-from limina.cli.context import local_project, mission_number
+from limina.cli.context import mission_number, only_local
 from limina.kb.errors import BadInput
 
 
@@ -35,7 +35,7 @@ def tool(number: int, name: str, arguments: str, key: str | None) -> None:
         raise BadInput(f"The arguments are not JSON: {error}.") from error
     if not isinstance(parsed, dict):
         raise BadInput('The arguments must be a JSON object, such as {"query": "stemming"}.')
-    project = local_project()
+    project = only_local("The `external` engine")
     options = RunOptions(os.environ, unsandboxed=manner_of(project, number).unsandboxed)
     with stop_on_signals(options.stop):
         result = use_tool(project, number, options, name, parsed, key and f"cli:{key}")
@@ -50,7 +50,7 @@ def mcp(number: int) -> None:
     from limina.action.external import use_tool
     from limina.action.tools.server import serve_stdio
 
-    project = local_project()
+    project = only_local("The `external` engine")
     project.store(number).read()
     options = RunOptions(os.environ, unsandboxed=manner_of(project, number).unsandboxed)
     try:

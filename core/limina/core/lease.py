@@ -1,11 +1,15 @@
 """Taking a mission's lease, from nobody or from a holder that is gone."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 
 from limina.core.operations.runs import TakeLease
 from limina.core.project import Host
 from limina.core.store.command import Command
+from limina.core.store.store import Store
 from limina.kb.settings import EngineName
+from limina.kb.state import Holder
 
 HARNESS = "limina"
 
@@ -19,9 +23,13 @@ def take_lease(
     counts_time: bool = True,
 ) -> int:
     """Return the epoch to write under. Raises LeaseHeld."""
-    store = host.store(mission)
+    return lease_for(
+        host.store(mission), TakeLease(host.holder(), deadline, None, engine, counts_time), host.is_alive
+    )
+
+
+def lease_for(store: Store, wish: TakeLease, is_alive: Callable[[Holder], bool]) -> int:
     store.refresh()
     held = store.read().state.lease
-    dead = held.epoch if held and not host.is_alive(held.holder) else None
-    operation = TakeLease(host.holder(), deadline, dead, engine, counts_time)
+    operation = replace(wish, dead_epoch=held.epoch if held and not is_alive(held.holder) else None)
     return int(store.execute(Command(operation, HARNESS))["epoch"])

@@ -37,6 +37,23 @@ def get_permission(call):
     return {"permission": permission, "role_name": role, "user": None}
 
 
+@operation("git/get-ref", "contents:read")
+def get_ref(call):
+    name = f"refs/{call.path['ref']}"
+    return _ref(call.repo, name, found(call.repo.git.refs().get(name)))
+
+
+@operation("git/list-matching-refs", "contents:read")
+def list_refs(call):
+    refs = call.repo.git.refs().items()
+    return [_ref(call.repo, name, sha) for name, sha in refs if name.startswith(f"refs/{call.path['ref']}")]
+
+
+def _ref(repo, name, sha):
+    target = {"type": "commit", "sha": sha, "url": f"{repo.api_url}/git/commits/{sha}"}
+    return {"ref": name, "node_id": sha, "url": f"{repo.api_url}/git/{name}", "object": target}
+
+
 @operation("repos/get-content", "contents:read")
 def get_content(call):
     git, path, ref = call.repo.git, call.path["path"], call.query.get("ref", "main")

@@ -22,6 +22,7 @@ from limina.core.github.pull_calls import PullCalls
 from limina.core.github.transport import Transport
 
 PATIENCE = 300.0
+_KB_REF = re.compile(r"refs/heads/limina/([1-9]\d{0,9})/kb")
 _ROLES = {"admin": Role.OWNER, "write": Role.EDITOR}
 
 
@@ -41,7 +42,7 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
         self._token = token.strip()
         if not re.fullmatch(r"[!-~]+", self._token):  # the HTTP library would quote it in its error
             raise BadToken("The GitHub token is empty, or has spaces or odd characters in it. Copy it again.")
-        self.name = name
+        self.name, self.sleep = name, sleep
         self.server_url = server_url.rstrip("/")
         self.web_url = f"{self.server_url}/{name}"
         self._api = Transport(api_url.rstrip("/"), name, self._token, sleep, patience)
@@ -85,6 +86,17 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
 
     def info(self) -> RepositoryInfo:
         return RepositoryInfo.model_validate(self._api.get("read the repository", ""))
+
+    def default_tip(self) -> str:
+        branch = self.info().default_branch
+        return str(
+            self._api.get(f"read the branch {branch}", f"git/ref/heads/{quote(branch)}")["object"]["sha"]
+        )
+
+    def missions(self) -> list[int]:
+        """Those that have a branch."""
+        refs = self._api.get("list the missions", "git/matching-refs/heads/limina/")
+        return sorted(int(found[1]) for ref in refs if (found := _KB_REF.fullmatch(ref["ref"])))
 
     def whoami(self) -> Account | None:
         """The person whose token this is; None for a job's or an App's."""

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from limina.core.github.errors import BadToken
 from limina.kb.errors import BadInput
 
+WORKFLOW, WATCHDOG = "limina.yml", "limina-watchdog.yml"
+WORKFLOW_PATH = f".github/workflows/{WORKFLOW}"
+
 _PUBLIC = "https://github.com"
 _ALIASES = ("www.github.com", "ssh.github.com")
 _NAME = r"(?P<name>[\w-]+/(?!\.\.?$)[\w.-]+?)(?:\.git)?/?"

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -40,6 +40,10 @@ def _at(*path: str, **options: Any) -> Any:
 
 def _names(labels: list[Any]) -> list[str]:
     return [label if isinstance(label, str) else label["name"] for label in labels]
+
+
+def _given(counts: dict[str, Any] | None) -> list[str]:
+    return [name for name in get_args(Reaction) if (counts or {}).get(name)]
 
 
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]
@@ -117,6 +121,7 @@ class Comment(_Model):
     html_url: str
     created_at: datetime
     updated_at: datetime
+    reactions: Annotated[tuple[str, ...], BeforeValidator(_given)] = ()
 
     @property
     def edited(self) -> bool:

@@ -8,12 +8,13 @@ from limina.core import budget
 from limina.core.lifecycle import move
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.errors import BadInput, Refused
-from limina.kb.explain import explain
+from limina.kb.explain import explain, suggestion
 from limina.kb.fixed_notes import render_dashboard
 from limina.kb.links import CHALLENGE, DASHBOARD, STATE
-from limina.kb.mission import Mission
-from limina.kb.settings import Budget
+from limina.kb.mission import Mission, incoherences
+from limina.kb.settings import Budget, EngineName
 from limina.kb.state import Active, State, Status
+from limina.kb.text import shorten
 
 
 class MissionExists(Refused):
@@ -22,6 +23,27 @@ class MissionExists(Refused):
 
 def status_of(kb: Transaction) -> Result:
     return {"mission": kb.state.mission, "status": kb.state.status.value}
+
+
+def is_editable(state: State) -> bool:
+    return not state.lineage and state.status in (
+        Status.CREATED,
+        Status.FAILED,
+        Status.STOPPED,
+        Status.PAUSED,
+    )
+
+
+def with_engine(mission: Mission, engine: str | None, name: str) -> Mission:
+    """`name` is where the mission was read from."""
+    if engine is None:
+        return mission
+    if engine not in list(EngineName):
+        raise BadInput(f"There is no engine `{shorten(engine, 40)}`. {suggestion(engine, EngineName)}")
+    settings = mission.settings.model_copy(update={"engine": EngineName(engine)})
+    if problems := incoherences(settings):
+        raise BadInput(f"{name}: {problems[0][1]}")
+    return mission.model_copy(update={"settings": settings})
 
 
 @dataclass(frozen=True)
@@ -46,12 +68,7 @@ class EditMission:
 
     def apply(self, kb: Transaction) -> Result:
         state = kb.state
-        if state.lineage or state.status not in (
-            Status.CREATED,
-            Status.FAILED,
-            Status.STOPPED,
-            Status.PAUSED,
-        ):
+        if not is_editable(state):
             raise Refused(
                 f"Mission {state.mission} is frozen, because work has begun. Steer it, or make a new one."
             )
@@ -83,12 +100,6 @@ class SetBudget:
             state.budget = Budget.model_validate(state.budget.model_dump() | changes)
         except ValidationError as error:
             raise BadInput(explain(error, Budget)[0][1]) from error
-        for key in changes:
-            if getattr(state.limits, key) < getattr(state.budget, key):
-                highest = getattr(state.ceiling, key)
-                raise Refused(
-                    f"The workflow allows at most {key}={highest:g}. Raise `max-{key}` in it first."
-                )
         kb.emit("budget", f"Set the budget. Used so far: {budget.summary(state)}.")
         if state.waiting_for == "budget":
             move(kb, "wake", "The budget changed, so work goes on.")

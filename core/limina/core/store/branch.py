@@ -2,13 +2,17 @@
 
 import fcntl
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from limina.core.git import Git, GitError, Remote
 from limina.core.store.objects import Objects
 from limina.kb.errors import LiminaError
+
+T = TypeVar("T")
+PATIENCE = 120.0
 
 _LASTING = re.compile(
     r"error: 40[134]|authentication failed|could not read username|permission.* denied|not found"
@@ -19,6 +23,28 @@ _LASTING = re.compile(
 
 class TryAgain(LiminaError):
     """A lost race or a passing fault. The ref may have moved all the same."""
+
+
+def talk(git: Git, remote: Remote, *arguments: str, pass_fds: Sequence[int] = ()) -> None:
+    """Run a git command that reaches `remote`. A fault that may pass is raised as TryAgain."""
+    stalled = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+    try:
+        git.run(*arguments, env=stalled | dict(remote.env), pass_fds=pass_fds)
+    except GitError as error:
+        if _LASTING.search(str(error)):
+            raise
+        raise TryAgain(str(error)) from error
+
+
+def patiently(attempt: Callable[[], T], seconds: float = PATIENCE) -> T:
+    import tenacity
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(TryAgain),
+        wait=tenacity.wait_random_exponential(multiplier=0.25, max=4),
+        stop=tenacity.stop_after_delay(seconds),
+        reraise=True,
+    )(attempt)
 
 
 def kb_branch(mission: int) -> str:
@@ -105,14 +131,11 @@ class RemoteBranch(Branch):
         self.git.run("update-ref", self.ref, new, pass_fds=self._held)
 
     def _talk(self, *arguments: str) -> None:
-        stalled = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
         try:
-            self.git.run(*arguments, env=stalled | dict(self.remote.env), pass_fds=self._held)
+            talk(self.git, self.remote, *arguments, pass_fds=self._held)
         except GitError as error:
-            if _LASTING.search(str(error)):
-                fix = f"The token needs `contents: write`, and no ruleset may protect {self.name}."
-                raise GitError(f"{error}\n{fix}") from error
-            raise TryAgain(str(error)) from error
+            fix = f"The token needs `contents: write`, and no ruleset may protect {self.name}."
+            raise GitError(f"{error}\n{fix}") from error
 
     def _lock_files(self) -> list[Path]:
         return [*super()._lock_files(), *self.git.directory.glob("*.lock")]

@@ -4,18 +4,19 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import UTC, datetime
-from typing import TypeVar
 
 from limina.core.redaction import Redactor
-from limina.core.store.branch import Branch, TryAgain
+from limina.core.store.branch import PATIENCE, Branch, TryAgain, patiently
 from limina.core.store.command import Command, apply_command
 from limina.core.store.objects import Snapshot, write_commit
+from limina.core.store.pace import Pace
 from limina.core.store.transaction import Draft, Result, Under
 from limina.core.views.branch import branch_files
+from limina.core.views.inert import defused
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.reader import Kb
+from limina.kb.state import Status
 
-T = TypeVar("T")
 Outcome = Result | LiminaError
 COMMITS_BETWEEN_CLEANUPS = 200
 
@@ -40,7 +41,7 @@ class Store:
         branch: Branch,
         redactor: Redactor | None = None,
         clock: Callable[[], datetime] = utc_now,
-        patience: float = 120,
+        patience: float = PATIENCE,
     ) -> None:
         self.branch, self.clock, self.patience = branch, clock, patience
         self.redactor = redactor or Redactor()
@@ -50,6 +51,7 @@ class Store:
         self._seen = Snapshot(branch.objects, None)
         self._kb = Kb(Under(self._seen, "kb"))
         self._commits = 0
+        self.pace: Pace | None = None  # holds back a run's own writes
 
     @property
     def mission(self) -> int:
@@ -82,7 +84,7 @@ class Store:
     def refresh(self) -> None:
         if self.branch.is_remote:
             with self._writing, self.branch.locked():
-                self._patiently(self.branch.fetch)
+                patiently(self.branch.fetch, self.patience)
                 self._fetched = True
 
     def execute(self, command: Command) -> Result:
@@ -93,12 +95,20 @@ class Store:
         waiting: list[tuple[Command, Future[Result]]] = [(command, Future()) for command in commands]
         with self._queue_lock:
             self._queue += waiting
+        if self.pace and all(command.epoch for command in commands):
+            # Whoever pushes meanwhile takes the queue along, which ends the wait.
+            self.pace.wait(lambda: all(future.done() for _, future in waiting) or self._is_urgent())
         with self._writing:
             with self._queue_lock:
                 batch, self._queue = self._queue, []
             if batch:
                 self._flush(batch)
         return [future for _, future in waiting]
+
+    def _is_urgent(self) -> bool:
+        """Whether someone waits for the run: guidance is on its way, or the work is over."""
+        state = self.read().state
+        return bool(state.pending) or state.status != Status.RUNNING
 
     def _flush(self, batch: list[tuple[Command, Future[Result]]]) -> None:
         try:
@@ -124,7 +134,7 @@ class Store:
                 return outcomes
         except TryAgain:
             pass
-        return self._patiently(afresh)
+        return patiently(afresh, self.patience)
 
     def _commit(self, commands: list[Command]) -> tuple[list[Outcome], bool]:
         snapshot, now = self.snapshot(), self.clock()
@@ -144,8 +154,12 @@ class Store:
             return outcomes, False
         files = draft.changes | branch_files(Kb(Under(draft, "kb")))
         message = "\n\n".join(filter(None, summaries))
+        # On GitHub, a commit's message can mention people and issues.
+        message = defused(message) if self.branch.is_remote else message
         commit = write_commit(self.branch.git, snapshot.commit, files, message, int(now.timestamp()))
         self.branch.swap(snapshot.commit, commit)
+        if self.pace:
+            self.pace.spend()
         with self._reading:
             if self._seen is snapshot:
                 self._see(commit)
@@ -157,13 +171,3 @@ class Store:
     def _see(self, commit: str | None) -> None:
         self._seen = Snapshot(self.branch.objects, commit)
         self._kb = Kb(Under(self._seen, "kb"))
-
-    def _patiently(self, attempt: Callable[[], T]) -> T:
-        import tenacity
-
-        return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(TryAgain),
-            wait=tenacity.wait_random_exponential(multiplier=0.25, max=4),
-            stop=tenacity.stop_after_delay(self.patience),
-            reraise=True,
-        )(attempt)

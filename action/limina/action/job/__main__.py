@@ -1,0 +1,5 @@
+import sys
+
+from limina.action.job.main import main
+
+sys.exit(main())

@@ -1,0 +1,166 @@
+"""Intake: everything that people did on a mission's issue becomes a record on its branch, once, in order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from functools import cache, cached_property
+
+from limina.core.github.client import GitHubRepository
+from limina.core.github.models import Comment, Issue, IssueEvent, Role
+from limina.core.github.sync import notices
+from limina.core.github.sync.commands import Said, mistake, operations
+from limina.core.github.sync.hearing import Close, Hear, Refuse
+from limina.core.github.sync.issue_text import IssueText, is_form
+from limina.core.github.sync.reading import read_comment
+from limina.core.github.sync.record import Position, disposition_of, ledger_of
+from limina.core.github.sync.starting import Check, Found, NoticeEdit, Start
+from limina.core.lease import HARNESS
+from limina.core.store.command import Command
+from limina.core.store.store import Store
+from limina.core.store.transaction import Operation
+from limina.kb.errors import Refused
+
+LABEL = "limina"
+# GitHub stamps an issue a moment after the comment or the event that changed it.
+_STAMP_LAG = timedelta(seconds=2)
+
+
+def comment_name(comment: Comment) -> str:
+    return f"comment-{comment.id}"
+
+
+def _position(deed: Comment | IssueEvent) -> Position:
+    if isinstance(deed, Comment):
+        return deed.created_at, 1, deed.id
+    return deed.created_at, 2 if deed.event == "closed" else 0, deed.id
+
+
+@dataclass
+class Intake:
+    """One look at an issue, and at the conversations of its pull requests."""
+
+    repository: GitHubRepository
+    store: Store
+    issue: Issue
+    comments: list[Comment] = field(init=False)
+
+    def __post_init__(self) -> None:
+        if self.issue.is_pull:
+            raise Refused(f"#{self.issue.number} is a pull request. A mission is an issue.")
+        self.role = cache(self.repository.role)
+        self.comments = self.repository.comments(self.issue.number)
+        self._events = self.repository.issue_events(self.issue.number)
+        self._on_the_issue = list(self.comments)
+
+    def record(self, *, strangers: bool = True) -> None:
+        """Without `strangers`, what is ignored waits to share a push with something that is not."""
+        store = self.store
+        if store.exists():
+            since, commands = ledger_of(store.read()).since, []
+            self._add_pull_conversations()
+        elif founder := self._founder():
+            since, commands = founder[0], self._founding(*founder)
+        else:
+            return
+        heard = list(self._news(since))
+        if strangers or commands or any(hear.operations for _, hear in heard):
+            commands += [hear.command(author) for author, hear in heard]
+        self._execute(commands)
+        kb = store.read()
+        edit = NoticeEdit(IssueText(self.issue.title, self.issue.body, self.issue.updated_at))
+        if edit.matters(kb.state.status, kb.state.lineage is not None, ledger_of(kb)):
+            store.execute(Command(edit, HARNESS))
+
+    def start(self, name: str, actor: str, engine: str | None = None, *, vouched: bool = False) -> None:
+        """Start the mission for a dispatch. With `vouched`, the dispatch itself supplied the text."""
+        self.record()
+        text = replace(self.text, engine=engine)
+        text = replace(text, doubt=None if vouched or self._by_an_editor else text.doubt)
+        latest = max(map(_position, self._deeds()), default=(self.issue.created_at, 0, 0))
+        since = (self.issue.created_at, 0, 0) if vouched else (latest[0], latest[1], latest[2] + 1)
+        self._execute([self._found(text, since, actor), Hear(name, (Start(text),)).command(actor)])
+
+    @cached_property
+    def text(self) -> IssueText:
+        issue = self.issue
+        # GitHub's REST API keeps no history of the body. A change that nothing else explains is an edit.
+        times = [issue.created_at, *(each.updated_at for each in self._on_the_issue)]
+        explained = max([*times, *(event.created_at for event in self._events)]) + _STAMP_LAG
+        changed = notices.CHANGED if issue.updated_at > explained else None
+        doubt = changed if self._by_an_editor else notices.NOT_BY_AN_EDITOR
+        return IssueText(issue.title, issue.body, issue.updated_at, doubt)
+
+    @property
+    def _by_an_editor(self) -> bool:
+        return self.role(self.issue.author) != Role.VIEWER
+
+    def _deeds(self) -> list[Comment | IssueEvent]:
+        deeds: list[Comment | IssueEvent] = [*self.comments, *self._events]
+        return sorted(deeds, key=_position)
+
+    def _founder(self) -> tuple[Position, str, Operation | None] | None:
+        """The first deed of an editor's that makes the issue a mission, and what it asks for."""
+        issue = self.issue
+        if is_form(issue.body) and self._by_an_editor:
+            return (issue.created_at, 0, 0), issue.author.login, Start(self.text)
+        for deed in self._deeds():
+            if isinstance(deed, IssueEvent):
+                if (deed.event, deed.label) == ("labeled", LABEL) and self.role(deed.actor) != Role.VIEWER:
+                    return _position(deed), deed.actor.login, Check(self.text)
+            elif _starts(deed) and self.role(deed.author) != Role.VIEWER:
+                return _position(deed), deed.author.login, None
+        return None
+
+    def _founding(self, since: Position, login: str, wish: Operation | None) -> list[Command]:
+        # A start command that follows the label says what is wrong with the text itself.
+        if isinstance(wish, Check) and any(map(_starts, self.comments)):
+            wish = None
+        return [
+            self._found(self.text, since, login),
+            *([Hear("issue", (wish,)).command(login)] if wish else []),
+        ]
+
+    def _found(self, text: IssueText, since: Position, login: str) -> Command:
+        return Command(Found(self.issue.number, text, since), login, key="github:found")
+
+    def _add_pull_conversations(self) -> None:
+        for pull in self.store.read().state.publication.pulls:
+            self.comments += self.repository.comments(pull.number)
+
+    def _news(self, since: Position) -> Iterator[tuple[str, Hear]]:
+        kb = self.store.read() if self.store.exists() else None
+        shown: list[str] = []
+        for deed in self._deeds():
+            if isinstance(deed, IssueEvent) and deed.event != "closed":
+                continue
+            name = comment_name(deed) if isinstance(deed, Comment) else f"close-{deed.id}"
+            if isinstance(deed, Comment) and deed.author.is_bot:
+                shown.append(deed.body)
+            elif _position(deed) < since or (kb and disposition_of(kb, name)):
+                continue
+            elif isinstance(deed, Comment):
+                yield deed.author.login, Hear(name, tuple(self._wishes(deed, tuple(shown))))
+            else:
+                yield deed.actor.login, Hear(name, (Close(),))
+
+    def _wishes(self, comment: Comment, shown: tuple[str, ...]) -> list[Operation]:
+        if (role := self.role(comment.author)) == Role.VIEWER:
+            return []
+        parts = read_comment(comment.body)
+        if comment.edited and any(part.verb for part in parts):
+            return [Refuse(notices.EDITED_COMMAND)]
+        said = Said(comment.html_url, role, lambda: self.text, self.repository.default_tip, shown)
+        return operations(parts, said)
+
+    def _execute(self, commands: list[Command]) -> None:
+        for command, outcome in zip(commands, self.store.execute_all(commands), strict=True):
+            if (error := outcome.exception()) and isinstance(hear := command.operation, Hear):
+                # The evidence rules refused it. Unanswered, it would be tried again for ever.
+                self.store.execute(Hear(hear.name, (Refuse(str(error)),)).command(command.actor))
+            elif error:
+                raise error
+
+
+def _starts(comment: Comment) -> bool:
+    parts = [part for part in read_comment(comment.body) if part.verb]
+    return not comment.edited and "start" in (part.verb for part in parts) and not any(map(mistake, parts))

@@ -1,0 +1,123 @@
+"""`sync`: the one way that a workflow, a running job or an App makes GitHub and a mission agree."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from limina.core.github.errors import NotFound
+from limina.core.github.issue_page import IssuePage
+from limina.core.github.location import WATCHDOG
+from limina.core.github.models import ACTIONS_BOT, Comment, Issue
+from limina.core.github.pulls import PullRequests
+from limina.core.github.site import Site
+from limina.core.github.sync.hearing import Close, Hear
+from limina.core.github.sync.intake import LABEL, Intake
+from limina.core.github.sync.receipts import Receipts, answer_outside_a_mission
+from limina.core.github.sync.record import ledger_of
+from limina.core.github.sync.schedule import ensure_job
+from limina.core.lease import HARNESS, lease_for
+from limina.core.operations.runs import LeaseHeld, ReleaseLease, TakeLease
+from limina.core.store.command import Command
+from limina.kb.reader import Kb
+from limina.kb.state import Holder, Status
+
+SHORT_LEASE = timedelta(minutes=15)
+# Whatever a person does starts a job, so the watchdog is only a net, and each of its ticks costs a minute.
+WATCHED_FOR = timedelta(days=7)
+_ROUNDS = 5
+
+
+def is_watched(kb: Kb, now: datetime) -> bool:
+    state = kb.state
+    if state.status == Status.RUNNING or state.wake_at or state.lease or ledger_of(kb).attempt:
+        return True
+    waits = state.status == Status.WAITING or (state.publication.open and state.status != Status.ARCHIVED)
+    return bool(waits) and now - state.updated < WATCHED_FOR
+
+
+class MissionSync:
+    """`app` is the App's login, if the token is one's. Only a job pushes findings, so it asks for one."""
+
+    def __init__(self, site: Site, number: int, holder: Holder, app: str | None = None) -> None:
+        self.site, self.repository, self.number = site, site.repository, number
+        self.store = site.store(number)
+        self._holder, self._app = holder, app
+        self._receipts = Receipts(site.repository)
+        self._comments: list[Comment] = []
+
+    @cached_property
+    def page(self) -> IssuePage:
+        return IssuePage(self.repository, self.store, (ACTIONS_BOT, self._app or ACTIONS_BOT))
+
+    @cached_property
+    def pulls(self) -> PullRequests:
+        return PullRequests(self.repository, self.store, lambda: self.site.code)
+
+    def sync(self) -> None:
+        """Safe to call at any time, any number of times, and beside other syncs."""
+        try:
+            issue = self.repository.issue(self.number)
+        except NotFound:
+            if not self.store.exists():
+                raise
+            self.store.execute(Hear("deleted", (Close(),)).command(HARNESS))
+            return
+        self.store.refresh()
+        if self.store.exists():
+            self.pulls.intake()
+        intake = self.intake(issue)
+        if not self.store.exists():
+            answer_outside_a_mission(intake)
+            return
+        # The net goes up first: it finishes whatever this sync fails at.
+        self._watch()
+        self.acknowledge()
+        try:
+            if LABEL not in issue.labels and self.store.read().state.status != Status.ARCHIVED:
+                self.repository.add_labels(self.number, [LABEL])
+            self._publish_while_idle()
+        finally:
+            # After publishing, so that the job does not have to wait for this sync's lease.
+            ensure_job(self.repository, self.store, even_at_rest=bool(self._app) and self.pulls.is_behind())
+        self._publish_while_idle()
+        self._watch()
+
+    def intake(self, issue: Issue, *, strangers: bool = True) -> Intake:
+        intake = Intake(self.repository, self.store, issue)
+        intake.record(strangers=strangers)
+        self._comments = intake.comments
+        return intake
+
+    def acknowledge(self) -> None:
+        self._receipts.send(self.store.read(), self._comments)
+
+    def publish(self, epoch: int, *, final: bool) -> None:
+        try:
+            if not self._app:
+                self.pulls.publish(epoch, final=final)
+        finally:
+            self.page.publish(epoch, final=final)
+
+    def _publish_while_idle(self) -> None:
+        """Whoever holds the lease looks again after releasing it, so a sync that finds it held may leave."""
+        store = self.store
+        for _ in range(_ROUNDS):
+            if (lease := store.read().state.lease) and lease.deadline > store.clock():
+                if self.site.is_alive(lease.holder):
+                    return
+            elif not (lease or self.page.is_behind() or (not self._app and self.pulls.is_behind())):
+                return
+            try:
+                wish = TakeLease(self._holder, store.clock() + SHORT_LEASE, counts_time=False)
+                epoch = lease_for(store, wish, self.site.is_alive)
+            except LeaseHeld:
+                return
+            try:
+                self.publish(epoch, final=True)
+            finally:
+                store.execute(Command(ReleaseLease(), HARNESS, epoch=epoch))
+
+    def _watch(self) -> None:
+        if is_watched(self.store.read(), self.store.clock()):
+            with suppress(NotFound):  # a team may do without the watchdog
+                self.repository.set_workflow_enabled(WATCHDOG, True)

@@ -1,0 +1,70 @@
+"""Answers that need no lease: reactions, and replies on an issue that has no branch to log them on."""
+
+from contextlib import suppress
+
+from limina.core.github.client import GitHubRepository
+from limina.core.github.errors import Forbidden, NotFound, Uncertain
+from limina.core.github.models import Comment, Reaction, Role
+from limina.core.github.sync import notices
+from limina.core.github.sync.commands import help_text, mistake
+from limina.core.github.sync.intake import Intake, comment_name
+from limina.core.github.sync.reading import read_comment
+from limina.core.github.sync.record import Disposition, disposition_of
+from limina.kb.reader import Kb
+
+
+class Receipts:
+    """👀 once a comment is recorded, and 🚀 once the agent has it. GitHub itself tells which were sent."""
+
+    def __init__(self, repository: GitHubRepository) -> None:
+        self._repository = repository
+        self._sent: set[tuple[int, Reaction]] = set()
+        self._heard: dict[int, Disposition] = {}
+
+    def send(self, kb: Kb, comments: list[Comment]) -> None:
+        for comment in comments:
+            for reaction in self._earned(kb, comment):
+                if reaction not in comment.reactions and (comment.id, reaction) not in self._sent:
+                    with suppress(NotFound, Forbidden):  # deleted, or the conversation is locked
+                        self._repository.react(comment, reaction)
+                    self._sent.add((comment.id, reaction))
+
+    def _earned(self, kb: Kb, comment: Comment) -> list[Reaction]:
+        if comment.author.is_bot:
+            return []
+        if (heard := self._heard.get(comment.id) or disposition_of(kb, comment_name(comment))) is None:
+            return []
+        self._heard[comment.id] = heard
+        if heard.ignored:
+            return []
+        if heard.refusals and not heard.result:
+            return ["confused"]
+        delivered = heard.guidance and not set(heard.guidance) & set(kb.state.pending)
+        return ["eyes", "rocket"] if delivered else ["eyes"]
+
+
+def answer_outside_a_mission(intake: Intake) -> None:
+    repository, number = intake.repository, intake.issue.number
+    for comment in intake.comments:
+        marker = f"<!-- limina:answer {comment.id} -->"
+        if _marked(intake.comments, marker) or not (answer := _answer(comment)):
+            continue
+        if intake.role(comment.author) != Role.VIEWER:
+            with suppress(Uncertain):
+                repository.create_comment(number, f"{marker}\n{notices.to(comment.author.login, answer)}")
+            for twin in _marked(repository.comments(number), marker)[1:]:
+                repository.delete_comment(twin.id)
+
+
+def _marked(comments: list[Comment], marker: str) -> list[Comment]:
+    return [comment for comment in comments if comment.author.is_bot and comment.body.startswith(marker)]
+
+
+def _answer(comment: Comment) -> str | None:
+    if comment.author.is_bot or not (parts := [part for part in read_comment(comment.body) if part.verb]):
+        return None
+    if problem := next(filter(None, map(mistake, parts)), None):
+        return notices.prose(problem)
+    if parts[0].verb == "help":
+        return help_text()
+    return notices.EDITED_COMMAND if comment.edited else notices.NOT_A_MISSION

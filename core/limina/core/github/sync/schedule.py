@@ -1,0 +1,126 @@
+"""Getting a job for a mission that needs one. Each dispatch is recorded first, so only one sync makes it."""
+
+import json
+from dataclasses import dataclass
+from datetime import timedelta
+
+from limina.core.github.client import GitHubRepository
+from limina.core.github.errors import Forbidden, NotFound, Rejected, Uncertain
+from limina.core.github.location import WORKFLOW
+from limina.core.github.models import WorkflowRun
+from limina.core.github.sync import notices
+from limina.core.github.sync.record import LEDGER, Attempt, ledger_of
+from limina.core.lease import HARNESS
+from limina.core.lifecycle import is_due, move
+from limina.core.operations.control import RETRY_SECONDS, Fail, Wake
+from limina.core.store.command import Command
+from limina.core.store.store import Store
+from limina.core.store.transaction import Result, Transaction
+from limina.kb.state import Status
+
+# Longer than one sync can spend on a dispatch. With no run by then, that sync died.
+DISPATCH_TIME = timedelta(minutes=10)
+_CLOCK_SKEW = timedelta(minutes=10)
+_LOOKS_AFTER_A_LOST_ANSWER = (1, 4, 10)
+
+
+@dataclass(frozen=True)
+class RecordAttempt:
+    """`after` is how many attempts the caller knew of. Without `even_at_rest`, the mission must be due."""
+
+    after: int
+    even_at_rest: bool
+
+    def apply(self, kb: Transaction) -> Result:
+        ledger = ledger_of(kb)
+        if ledger.attempt or ledger.attempts != self.after:
+            return {}
+        if not (self.even_at_rest or is_due(kb.state, kb.now)):
+            return {}
+        Wake().apply(kb)
+        ledger.attempts += 1
+        ledger.attempt = Attempt(title=f"Mission {kb.state.mission}, job {ledger.attempts}", at=kb.now)
+        kb.write(LEDGER, ledger)
+        kb.emit("dispatch", f"Asked GitHub for job {ledger.attempts}.")
+        return {"title": ledger.attempt.title}
+
+
+@dataclass(frozen=True)
+class EndAttempt:
+    """With `failure`, the job did not sign off itself. A `lasting` one is not tried again."""
+
+    title: str
+    failure: str | None = None
+    lasting: bool = False
+
+    def apply(self, kb: Transaction) -> Result:
+        ledger, state = ledger_of(kb), kb.state
+        if ledger.attempt is None or ledger.attempt.title != self.title:
+            return {}
+        ledger.attempt = None
+        kb.write(LEDGER, ledger)
+        if self.failure and state.status == Status.RUNNING:
+            if self.lasting or state.failures >= len(RETRY_SECONDS):
+                return Fail(self.failure).apply(kb)
+            # The loss is noticed minutes later, so the pause before a retry is already over.
+            state.failures += 1
+            kb.emit("job_lost", f"{self.failure} Another takes over.")
+        return {}
+
+
+@dataclass(frozen=True)
+class Cancel:
+    """Whoever cancels a job does not want another in its place."""
+
+    def apply(self, kb: Transaction) -> Result:
+        if kb.state.status == Status.RUNNING or kb.state.wake_at:
+            move(kb, "pause", "Paused, because its job was cancelled.")
+            kb.emit("notice", notices.CANCELLED)
+        return {}
+
+
+def ensure_job(repository: GitHubRepository, store: Store, *, even_at_rest: bool = False) -> None:
+    if attempt := ledger_of(store.read()).attempt:
+        runs = _runs(repository, attempt)
+        if not all(run.completed for run in runs):
+            return
+        if runs:
+            failure = f"Actions run {runs[0].id} ended early ({runs[0].conclusion}); its log says why."
+        elif store.clock() < attempt.at + DISPATCH_TIME:
+            return
+        else:
+            failure = "GitHub did not start the job."
+        store.execute(Command(EndAttempt(attempt.title, failure), HARNESS))
+    kb = store.read()
+    if not (even_at_rest or is_due(kb.state, store.clock())):
+        return
+    branch = repository.info().default_branch
+    if title := store.execute(Command(RecordAttempt(ledger_of(kb).attempts, even_at_rest), HARNESS)).get(
+        "title"
+    ):
+        try:
+            _dispatch(repository, store, branch, Attempt(title=title, at=store.clock()))
+        except (Forbidden, NotFound, Rejected) as error:
+            store.execute(Command(EndAttempt(title, str(error), lasting=True), HARNESS))
+
+
+def _dispatch(repository: GitHubRepository, store: Store, branch: str, attempt: Attempt) -> None:
+    # Only an accepted mission is on the branch, so no stranger's text chooses the runner.
+    runs_on = json.dumps(store.read().mission.settings.runs_on)
+    inputs = {"issue": str(store.mission), "job": attempt.title, "runs-on": runs_on}
+    for tries_left in (2, 1, 0):
+        try:
+            repository.dispatch(WORKFLOW, branch, inputs)
+            return
+        except Uncertain:
+            for seconds in _LOOKS_AFTER_A_LOST_ANSWER:
+                repository.sleep(seconds)
+                if _runs(repository, attempt):
+                    return
+            if not tries_left:
+                raise
+
+
+def _runs(repository: GitHubRepository, attempt: Attempt) -> list[WorkflowRun]:
+    runs = repository.dispatched_runs(WORKFLOW, attempt.at - _CLOCK_SKEW)
+    return [run for run in runs if run.title == attempt.title]

@@ -1,0 +1,30 @@
+"""How often a run may push. GitHub advises at most six pushes a minute to one repository."""
+
+import threading
+import time
+from collections.abc import Callable
+
+PUSHES_PER_MINUTE = 6
+BURST = 40
+_LOOK_EVERY = 0.1
+
+
+class Pace:
+    """A token bucket. `sharers` is how many missions divide the rate. Once `hurry` is set, nothing waits."""
+
+    def __init__(self, hurry: threading.Event, clock: Callable[[], float] = time.monotonic) -> None:
+        self.sharers = 1
+        self._hurry, self._clock = hurry, clock
+        self._left, self._counted = float(BURST), clock()
+
+    def wait(self, excused: Callable[[], bool]) -> None:
+        while self._available() < 1 and not excused() and not self._hurry.wait(_LOOK_EVERY):
+            pass
+
+    def spend(self) -> None:
+        # Urgent pushes run up no debt, which the agent would later pay for in one long wait.
+        self._left, self._counted = max(self._available() - 1, 0), self._clock()
+
+    def _available(self) -> float:
+        earned = (self._clock() - self._counted) / 60 * PUSHES_PER_MINUTE / self.sharers
+        return min(self._left + earned, BURST)
