@@ -63,6 +63,14 @@ def test_it_claims_only_the_wins_that_are_in_it(wins, claim):
     assert title.endswith(claim) and text_of(body).startswith(claim)
 
 
+def test_wins_keep_their_own_claim_while_a_changed_champion_has_no_figure():
+    scene = won(12, 15)
+    scene.do(Change(lambda kb: setattr(kb.state, "standing", None)))
+    assert pull_request(scene.kb, WEB, ["E002"])[0].endswith("score 12 → 15 (+25.0%)")
+    for view in (status_comment(scene.kb, WEB), report_page(scene.kb)):
+        assert "has yet to meet the baseline again" in view
+
+
 def test_without_a_win_it_offers_the_report():
     title, body = pull_request(scenes.investigation().kb, WEB, [])
     assert title == "Why is the cache test flaky? · report of 1 finding"
@@ -86,7 +94,7 @@ def test_a_check_run_names_the_tree_that_was_measured():
 
 def test_the_report_has_every_finding_and_the_final_account():
     scene = scenes.complete()
-    scene.do(Change(lambda kb: setattr(kb.state.wins[0], "fate", "rejected")))
+    scene.do(Change(lambda kb: vars(kb.state.wins[0]).update(fate="rejected", rejected_by="bob")))
     text = text_of(report_file(scene.kb))
     assert re.search(r"F001 .*\n.*Win \(rejected in review\)", text)
     assert "rejected in review" in status_comment(scene.kb, WEB)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from limina.cli.context import local_project, mission_number
+from limina.cli.context import current_project, mission_number
 from limina.cli.output import emit
 from limina.kb.errors import BadInput
 
@@ -25,7 +25,7 @@ def report(number: int, file: Path) -> None:
     # A slip such as `limina report 1 MISSION.md` must not replace that file.
     if file.suffix.lower() not in (".html", ".htm"):
         raise BadInput(f"The report is an HTML page, so its name must end in .html, and {file} does not.")
-    page = report_page(local_project().store(number).read())
+    page = report_page(current_project().store(number).read())
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(page, encoding="utf-8")
     emit({"path": str(file)}, f"Wrote {file}. Open it in a browser.")

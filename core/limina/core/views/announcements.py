@@ -149,7 +149,7 @@ def _finish(kb: Kb, links: Links, event: Event) -> str:
         "## 🏁 Complete" + ": target met" * (kb.state.outcome == "target_met"),
         results.standing(kb),
         results.warning(results.all_caveats(kb)),
-        f"{facts.tally(kb)}. **Next:** review the findings ({findings_link(links)}).",
+        f"{facts.tally(kb)}. **Next:** review the findings ({findings_link(kb, links)}).",
         "The agent's final account:",
         block(event.text),
     )

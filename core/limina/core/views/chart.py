@@ -21,7 +21,9 @@ def progress_chart(kb: Kb) -> str:
     if not (settings.goal and standing and wins):
         return ""
     points = {"baseline": standing.baseline}
+    which = "each win"
     if len(wins) > MOST_WINS:
+        which = f"{MOST_WINS} of the {len(wins)} wins"
         wins = [wins[round(step * (len(wins) - 1) / (MOST_WINS - 1))] for step in range(MOST_WINS)]
     for win in wins:
         points[win.experiment] = (
@@ -40,7 +42,7 @@ def progress_chart(kb: Kb) -> str:
         f'  y-axis "{metric}" {_plain(low - margin)} --> {_plain(high + margin)}',
         *(f"  line [{', '.join(map(_plain, line))}]" for line in lines),
     ]
-    legend = "Green: the champion after each win." + " Grey: the target." * (target is not None)
+    legend = f"Green: the champion after {which}." + " Grey: the target." * (target is not None)
     return fenced("\n".join(chart), "mermaid") + f"\n\n<sub>{legend}</sub>"
 
 

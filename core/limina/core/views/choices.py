@@ -28,9 +28,8 @@ def what_to_type(state: State, *, on_issue: bool) -> str:
     elif state.status in (Status.RUNNING, Status.WAITING):
         does = {"answer": "answers the question", "approval": "asks for changes"}
         lines.append(f"{say} {does.get(state.waiting_for or '', 'steers the agent')}")
-    if wins := [win for win in state.wins if win.fate == "open"]:
-        latest = wins[-1].finding or wins[-1].experiment
-        lines.append(f"{command('verify', latest)} measures that win again")
+    if wins := state.open_wins:
+        lines.append(f"{command('verify', wins[-1].name)} measures that win again")
     needs_a_person = state.status == Status.WAITING and not state.wake_at
     unhelpful = ["resume", "pause"] if needs_a_person else []
     if state.status not in (Status.COMPLETE, Status.STOPPED):

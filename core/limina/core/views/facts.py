@@ -68,8 +68,18 @@ def kept_wins(state: State) -> list[Win]:
 
 def remarks(state: State, note: Experiment) -> list[str]:
     """What must be said beside an experiment's verdict."""
-    rejected = any(win.experiment == note.id and win.fate == "rejected" for win in state.wins)
-    return [*note.caveats, *["rejected in review"] * rejected]
+    if (win := state.win_of(note.id)) and win.fate == "rejected":
+        return [*note.caveats, "rejected in review" if win.rejected_by else "dropped after a review"]
+    return note.caveats
+
+
+def unmeasured(kb: Kb) -> str:
+    """For a mission that has no baseline → best."""
+    if (goal := kb.mission.settings.goal) is None:
+        return "An investigation: the referee records evidence, and there is no metric to beat."
+    if kb.state.lineage:
+        return f"The goal is to {goal}. The champion has changed, and has yet to meet the baseline again."
+    return f"The goal is to {goal}. The baseline is not measured yet."
 
 
 def tally(kb: Kb) -> str:

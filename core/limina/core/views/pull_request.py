@@ -7,9 +7,10 @@ from limina.core.views.inert import block, defused, inline
 from limina.core.views.markdown import Links, bullets, counted, fit, folded, paragraphs, section
 from limina.core.views.protection import protection
 from limina.kb import layout
-from limina.kb.measurement import Verdict
+from limina.kb.measurement import Measurement, Verdict
 from limina.kb.notes import ChallengeReview, Experiment, Finding
 from limina.kb.reader import Kb
+from limina.kb.state import Standing
 from limina.kb.text import fenced, shorten
 
 ROWS_SHOWN = 10
@@ -36,7 +37,7 @@ def pull_request(kb: Kb, web_url: str, experiments: list[str]) -> tuple[str, str
             "## What failed", _some(kb, failed, links) or ("No experiment has failed." if wins else None)
         ),
         section("## Check it yourself", _verify(kb, wins or recorded[:1] or failed[:1])),
-        _how_to_review(wins),
+        _how_to_review(kb, wins),
         section("## The wins", *(_win(kb, note, reviews, links) for note in wins)),
         section("## The agent's final account", account and block(account)),
     )
@@ -68,20 +69,28 @@ def check_run(kb: Kb, web_url: str, experiment: str) -> tuple[str, str]:
 def _claim(kb: Kb, wins: list[Experiment]) -> tuple[str, str]:
     """For the title, and for the opening. The mission's figure is claimed only if it measured these wins."""
     standing, goal = kb.state.standing, kb.mission.settings.goal
-    if not (wins and goal and standing):
+    if not (wins and goal):
         findings = counted(kb.state.counts.get(Finding.prefix, 0), "finding")
         return f"report of {findings}", f"**This adds a report of {findings}.** It holds no win to merge."
-    patches = {layout.patch_path(win.experiment): win.experiment for win in kb.state.wins}
-    beneath = [patches[path] for path in wins[-1].stands_on if path in patches]
-    if facts.standing_is_of(kb.state, wins[-1].id) and beneath == [note.id for note in wins[:-1]]:
+    if standing and _standing_measures(kb, standing, wins):
         return f"{goal.metric} {change(standing.baseline, standing.best)}", results.standing(kb)
     result = f"{counted(len(wins), 'win')} on {goal.metric}"
     if len(wins) == 1:
         result = f"{goal.metric} {results.values(wins[0])}"
-    whole = f"{inline(goal.metric)} {change(standing.baseline, standing.best)}"
-    context = f" The whole mission, from its baseline: {whole}. {' '.join(facts.standing_notes(kb))}"
-    against = "Each win here was measured against the champion before it."
-    return result, paragraphs(f"### {inline(result)}", against + context * (standing.gain is not None))
+    context = ["Each win here was measured against the champion before it."]
+    if standing and standing.gain is not None:
+        whole = f"{inline(goal.metric)} {change(standing.baseline, standing.best)}"
+        context += [f"The whole mission, from its baseline: {whole}.", *facts.standing_notes(kb)]
+    return result, paragraphs(f"### {inline(result)}", " ".join(context))
+
+
+def _standing_measures(kb: Kb, standing: Standing, wins: list[Experiment]) -> bool:
+    """Whether these wins, and nothing else, lead from the baseline to the tree that was measured."""
+    if standing.source == layout.PREFLIGHT:
+        return False
+    whole, steps = kb.record(standing.source, Measurement).plan.trees, [kb.measurement(n.id) for n in wins]
+    starts = [*(step.plan.trees.champion for step in steps), whole.candidate]
+    return starts == [whole.champion, *(step.plan.trees.candidate for step in steps)]
 
 
 def _some(kb: Kb, notes: list[Experiment], links: Links) -> str:
@@ -89,33 +98,38 @@ def _some(kb: Kb, notes: list[Experiment], links: Links) -> str:
     return paragraphs(results.experiments(kb, notes[:ROWS_SHOWN], links), more)
 
 
-def _finding_of(note: Experiment) -> str | None:
+def _finding_of(kb: Kb, note: Experiment) -> str | None:
+    """A win that was measured again keeps its first finding."""
+    if (win := kb.state.win_of(note.id)) and win.finding:
+        return win.finding
     return next((name for name in note.links if name.startswith(Finding.prefix)), None)
 
 
 def _verify(kb: Kb, notes: list[Experiment]) -> str:
-    commands = [f"limina verify {kb.state.mission} {_finding_of(note) or note.id}" for note in notes]
+    commands = [f"limina verify {kb.state.mission} {_finding_of(kb, note) or note.id}" for note in notes]
     how = "In a clone, this measures again on your machine, and exits 1 if the result does not hold:"
     return paragraphs(how, fenced("\n".join(commands), "sh")) if commands else ""
 
 
-def _how_to_review(wins: list[Experiment]) -> str | None:
+def _how_to_review(kb: Kb, wins: list[Experiment]) -> str | None:
     if not wins:
         return None
     return (
         "Merge to accept these wins, or close to reject them. A review goes to the agent as guidance, and "
-        f"`/limina reject {_finding_of(wins[-1]) or wins[-1].id}` drops one win."
+        f"`/limina reject {_finding_of(kb, wins[-1]) or wins[-1].id}` drops one win."
     )
 
 
 def _win(kb: Kb, note: Experiment, reviews: list[ChallengeReview], links: Links) -> str:
-    finding = kb.note(name, Finding) if (name := _finding_of(note)) else None
+    finding = kb.note(name, Finding) if (name := _finding_of(kb, note)) else None
     files = [
         links.note(finding) if finding else None,
         links.to("Patch", layout.patch_path(note.id)),
         links.to("Samples", layout.measurement_path(note.id)),
     ]
-    about = [review for review in reviews if review.target_id in {note.id, name or note.id}]
+    win = kb.state.win_of(note.id)
+    targets = {name or note.id, *(win.experiments if win else [note.id])}
+    about = [review for review in reviews if review.target_id in targets]
     return paragraphs(
         f"### {note.id} {inline(note.title)}",
         f"{inline(note.reason or '')} {' · '.join(filter(None, files))}",

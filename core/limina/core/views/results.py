@@ -29,10 +29,8 @@ def verdict(note: Experiment) -> str:
 def standing(kb: Kb) -> str:
     """Baseline → best, with its interval and the target."""
     goal, found = kb.mission.settings.goal, kb.state.standing
-    if goal is None:
-        return "An investigation: the referee records evidence, and there is no metric to beat."
-    if found is None:
-        return f"The goal is to {inline(str(goal))}. The baseline is not measured yet."
+    if goal is None or found is None:
+        return inline(facts.unmeasured(kb))
     shown = change(found.baseline, found.best)
     if found.gain is None:
         shown = f"{number(found.baseline)} at the baseline"

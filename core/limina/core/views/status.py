@@ -75,12 +75,13 @@ def end_of(cause: str, lines: int) -> str:
     return paragraphs(inline(first), output(tail) if tail else None)
 
 
-def findings_link(links: Links) -> str:
-    """The pull request's number is not in the kb, but its branch finds it."""
-    branch = findings_branch(links.mission)
+def findings_link(kb: Kb, links: Links) -> str:
+    """The latest pull request or, until there is one, a search that will find it."""
+    branch, pulls = findings_branch(links.mission), kb.state.publication.pulls
     if links.web_url is None:
         return f"Branch `{branch}`"
-    return f"[Pull request]({links.web_url}/pulls?q={quote_plus(f'is:pr head:{branch}')})"
+    path = f"pull/{pulls[-1].number}" if pulls else f"pulls?q={quote_plus(f'is:pr head:{branch}')}"
+    return f"[Pull request]({links.web_url}/{path})"
 
 
 def _obstacle(kb: Kb, links: Links) -> str | None:
@@ -123,7 +124,7 @@ def _bar(share: float) -> str:
 
 def _footer(kb: Kb, links: Links) -> str:
     parts = [
-        findings_link(links) if kb.state.wins or kb.state.outcome else None,
+        findings_link(kb, links) if kb.state.wins or kb.state.outcome else None,
         links.to("Final account", layout.REPORT) if kb.state.outcome else None,
         links.to("Mission", CHALLENGE),
         links.to("Every note and sample", DASHBOARD),
