@@ -5,38 +5,45 @@ from datetime import datetime
 from importlib.resources import files
 from itertools import islice
 
+from limina.action import standing_guidance
 from limina.core import budget
 from limina.core.views.headline import headline
 from limina.kb.document import render_frontmatter
 from limina.kb.mission import written
-from limina.kb.notes import Experiment, Guidance, GuidanceKind, Hypothesis, Lesson
+from limina.kb.notes import ChallengeReview, Experiment, Hypothesis, Lesson, Literature, Note, StrategicReview
 from limina.kb.reader import Kb
 from limina.kb.text import number, shorten
 
 MAX_SCANNED = 200
+RULES_BYTES = 1400
 
 
-def instructions() -> str:
-    return (files("limina.action") / "instructions.md").read_text(encoding="utf-8")
+def instructions(role: str = "instructions") -> str:
+    return (files("limina.action") / f"{role}.md").read_text(encoding="utf-8")
 
 
 def brief(kb: Kb, now: datetime) -> str:
     mission, state = kb.mission, kb.state
-    said = (note for note in kb.newest(Guidance) if note.kind != GuidanceKind.COMMENT)
+    said = standing_guidance.said(kb)
+    rules = standing_guidance.rules(said, RULES_BYTES)
+    messages = (standing_guidance.line(n, n.text("Message")) for n in said if n.id not in rules)
     hypotheses = list(islice(kb.newest(Hypothesis), MAX_SCANNED))
-    experiments = islice(kb.newest(Experiment), MAX_SCANNED)
     wins = (kb.note(win.experiment, Experiment) for win in reversed(state.wins) if win.fate != "rejected")
+    # Each size is in bytes. With the headings they add up to less than 8,000.
     parts = [
         f"# Mission {state.mission}: {mission.title}",
         *(f"## {heading}\n\n{text}" for heading, text in mission.sections.items()),
         f"## Settings\n\n{render_frontmatter(written(mission.settings)) or 'None.'}",
-        _section("Where it stands", _standing(kb, now), 1500),
-        _section("Guidance from the team, newest first", map(_guidance_line, said), 2200),
-        _section("Wins in the champion", (f"{e.id} {shorten(e.title, 100)}" for e in wins), 700),
-        _section("Latest experiments", map(_experiment_line, experiments), 1100),
-        _section("Open hypotheses", _titles(hypotheses, "PROPOSED", "TESTING"), 500),
-        _section("Dead ends", _titles(hypotheses, "REJECTED"), 900),
-        _section("Lessons", (f"{n.id} {shorten(n.title, 120)}" for n in kb.newest(Lesson)), 600),
+        _section("Where it stands", _standing(kb, now), 1400),
+        _section("Standing guidance, newest first", rules.values(), RULES_BYTES),
+        _section("Latest guidance", messages, 800),
+        _section("Wins in the champion", map(_title, wins), 500),
+        _section("Latest experiments", map(_experiment_line, kb.newest(Experiment)), 900),
+        _section("Latest reviews", _reviews(kb), 550),
+        _section("Open hypotheses", _titles(hypotheses, "PROPOSED", "TESTING"), 350),
+        _section("Dead ends", _titles(hypotheses, "REJECTED"), 800),
+        _section("Lessons", map(_title, kb.newest(Lesson)), 500),
+        _section("Sources read", map(_title, kb.newest(Literature)), 200),
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -72,9 +79,17 @@ def _standing(kb: Kb, now: datetime) -> Iterable[str]:
         yield f"Blocker: {shorten(kb.active.blocker, 300)}"
 
 
-def _guidance_line(note: Guidance) -> str:
-    new = " (new)" if note.status == "pending" else ""
-    return f"{note.id}{new} {shorten(note.author, 40)}: {shorten(note.text('Message'), 400)}"
+def _reviews(kb: Kb) -> Iterable[str]:
+    for strategy in islice(kb.newest(StrategicReview), 1):
+        advice = f"{strategy.text('Direction Decision')} {strategy.text('Next Steps')}"
+        yield f"{strategy.id} {shorten(advice.strip() or strategy.title, 250)}"
+    for review in islice((note for note in kb.newest(ChallengeReview) if note.target_id), 1):
+        issues = shorten(review.text("Critical Issues"), 220)
+        yield f"{review.id} on {shorten(review.target_id or '', 12)}, critical issues: {issues}"
+
+
+def _title(note: Note) -> str:
+    return f"{note.id} {shorten(note.title, 110)}"
 
 
 def _experiment_line(note: Experiment) -> str:
@@ -85,4 +100,4 @@ def _experiment_line(note: Experiment) -> str:
 
 
 def _titles(hypotheses: list[Hypothesis], *statuses: str) -> Iterable[str]:
-    return (f"{note.id} {shorten(note.title, 100)}" for note in hypotheses if note.status in statuses)
+    return (_title(note) for note in hypotheses if note.status in statuses)

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 from limina.action.brief import instructions
 from limina.action.options import RunOptions
 from limina.action.scribe import Scribe
-from limina.action.supervisor.inbox import Inbox, render_guidance
-from limina.action.tools.calling import call_tool
+from limina.action.supervisor.inbox import render_guidance
+from limina.action.tools.calling import READING_TOOLS, call_tool
 from limina.action.tools.desk import Desk
 from limina.core.lifecycle import require_running
 from limina.core.local import LocalProject
 from limina.core.operations.control import Wake
+from limina.core.operations.guidance import Acknowledge
 from limina.core.store.transaction import Result
 from limina.kb.errors import Refused
+from limina.kb.notes import Guidance
 from limina.kb.settings import EngineName
 
 if TYPE_CHECKING:
     from limina.action.lab.experiments import Experiments
-
-_READING = ("brief", "search", "read")
 
 
 def open_to_tools(project: LocalProject, mission: int, options: RunOptions) -> None:
@@ -28,7 +28,7 @@ def open_to_tools(project: LocalProject, mission: int, options: RunOptions) -> N
     from limina.action.supervisor.run import leased_lab
     from limina.action.workspace import OwnWorkspace
 
-    with leased_lab(project, mission, options) as (lab, _, _):
+    with leased_lab(project, mission, options) as lab:
         if lab.scribe.kb.state.lineage is None:
             head = project.head()
             lab.begin(head, OwnWorkspace.snapshot(project.code, project.root, f"refs/limina/{mission}/start"))
@@ -44,20 +44,21 @@ def use_tool(
 ) -> Result:
     scribe = Scribe(project.store(mission), options.report)
     external = scribe.kb.state.engine == EngineName.EXTERNAL
-    if not external and name not in _READING:
+    if not external and name not in READING_TOOLS:
         raise Refused(
             f"Mission {mission} has its own agent. To be the agent, make one with `--engine external`."
         )
     if scribe.kb.state.wake_at and external:
         scribe.do(Wake())
     _protect_secrets(project, mission, options)
-    result = call_tool(Desk(scribe, lambda: _experiments(project, mission, options)), name, arguments, key)
+    result = call_tool(
+        Desk(project, scribe, lambda: _experiments(project, mission, options)), name, arguments, key
+    )
     if name == "brief":
         result["instructions"] = instructions()
-    if external and (notes := (inbox := Inbox(scribe)).take()):
-        result["guidance"] = render_guidance(notes)
-        inbox.delivered(notes)
-        inbox.acknowledge()
+    if external and (pending := tuple(scribe.kb.state.pending)):
+        result["guidance"] = render_guidance([scribe.kb.note(name, Guidance) for name in pending])
+        scribe.do(Acknowledge(pending))
     return result
 
 
@@ -87,7 +88,7 @@ def _experiments(project: LocalProject, mission: int, options: RunOptions) -> It
         project.code, project.root, start_tree=start, hidden=hidden, redactor=project.redactor
     )
     with (
-        leased_lab(project, mission, options) as (lab, _, _),
+        leased_lab(project, mission, options) as lab,
         closing(Experiments(lab, workspace)) as experiments,
     ):
         experiments.finish_measuring()

@@ -1,14 +1,16 @@
 """A run's hand on the branch: it writes under the run's lease, and reports what was logged."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 from limina.action.options import Report
 from limina.core.lease import HARNESS
-from limina.core.store.command import Command
+from limina.core.store.command import Command, LeaseLost
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
 from limina.kb.reader import Kb
+from limina.kb.state import Lease
 
 
 class Scribe:
@@ -27,8 +29,14 @@ class Scribe:
         self.relay()
         return result
 
+    def require_lease(self) -> Lease:
+        if (lease := self.kb.state.lease) is None or lease.epoch != self.epoch:
+            raise LeaseLost("Another run has taken this mission over, so this one writes nothing more.")
+        return lease
+
     def say(self, kind: str, text: str) -> None:
-        self._report(kind, self.store.redactor.text(text))
+        with suppress(OSError):  # A terminal that has closed must not keep the run from saving.
+            self._report(kind, self.store.redactor.text(text))
 
     def relay(self) -> None:
         """Report the events that are new, whoever logged them."""

@@ -1,6 +1,5 @@
 """Questions about a mission, answered as plain JSON values for the CLI and the tools."""
 
-from contextlib import closing
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +12,7 @@ from limina.kb import layout
 from limina.kb.errors import BadInput
 from limina.kb.figures import stated
 from limina.kb.measurement import Verdict
-from limina.kb.notes import Experiment, Finding, Guidance, Hypothesis, Note, identify_path, parse_note
+from limina.kb.notes import Experiment, Finding, Guidance, Hypothesis, Note
 from limina.kb.reader import Kb
 from limina.kb.verdict import decide
 
@@ -94,27 +93,10 @@ def logs(kb: Kb, experiment: str) -> dict[str, str]:
     return {name: kb.text(f"{folder}/{name}") for name in kb.files.names(folder) if name.endswith(".log")}
 
 
-def search(store: Store, query: str, prefix: str | None = None, limit: int = 10) -> list[Json]:
-    from limina.kb.search import SearchIndex
+def search(store: Store, query: str, limit: int = 10) -> list[Json]:
+    from limina.core.search import ask_index
 
-    store.read()
-    snapshot, git = store.snapshot(), store.branch.git
-    assert snapshot.commit
-    path = git.directory / "limina" / f"{store.mission}.sqlite"
-    path.parent.mkdir(exist_ok=True)
-    with closing(SearchIndex(path)) as index:
-        if (indexed := index.version) != snapshot.commit:
-            if indexed and store.branch.descends(snapshot.commit, indexed):
-                changed = git.text(
-                    "diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", indexed, snapshot.commit
-                )
-                files, afresh = changed.split("\0"), False
-            else:
-                files, afresh = list(snapshot.walk("kb")), True
-            paths = (file.removeprefix("kb/") for file in files)
-            notes = (parse_note(store.read().text(path), path) for path in paths if identify_path(path))
-            index.update(notes, snapshot.commit, replace_all=afresh)
-        return [asdict(hit) for hit in index.search(query, prefix, limit)]
+    return [asdict(hit) for hit in ask_index(store, lambda index: index.search(query, limit, remarks=True))]
 
 
 def export(store: Store, directory: Path) -> int:

@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
-from limina.kb.document import Document, FileProblem, parse_document, render_document
+from limina.kb.document import Document, parse_document, render_document
+from limina.kb.errors import FileProblem
 from limina.kb.explain import explain
 from limina.kb.links import link, wikilinks
 from limina.kb.measurement import Verdict
@@ -16,6 +17,8 @@ from limina.kb.usage import Usage
 
 Text = Annotated[str, StringConstraints(min_length=1)]
 Level = Literal["HIGH", "MEDIUM", "LOW"]
+SourceType = Literal["PAPER", "BLOG", "REPO", "BENCHMARK", "SURVEY", "OTHER"]
+Decision = Literal["continue", "pivot", "stop"]
 _LABEL = re.compile(r"^> \*\*([A-Za-z ]+)\*\*: *(.*?) *$", re.MULTILINE)
 _LABEL_KEYS = {"type": "source_type", "date": "created"}
 
@@ -122,7 +125,7 @@ class Finding(Figures, Note):
 class Literature(Note):
     prefix, folder, type_name = "L", "research/literature", "literature"
 
-    source_type: Literal["PAPER", "BLOG", "REPO", "BENCHMARK", "SURVEY", "OTHER"]
+    source_type: SourceType
     relevance: Level
     date_reviewed: date
 
@@ -147,6 +150,8 @@ class StrategicReview(Note):
     created: date
     scope: Text
     challenge_review: Text
+    # A Decision, or any text in a kb that was written elsewhere.
+    decision: str | None = None
 
     @property
     def parents(self) -> list[str]:
@@ -187,6 +192,7 @@ class Run(Note):
     engine: str
     model: str | None = None
     attempt: int
+    conversation: Literal["fresh", "resumed"] | None = None
     started: datetime
     ended: datetime | None = None
     ending: str | None = None

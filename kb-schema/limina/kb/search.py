@@ -6,16 +6,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from limina.kb.notes import Note
+from limina.kb.notes import Guidance, GuidanceKind, Hypothesis, Note
 
 MAX_TERMS = 64
+# Part of the index's file name, so that two versions of Limina never share one.
+INDEX_FORMAT = 2
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS version (name TEXT);
-CREATE TABLE IF NOT EXISTS ids (id TEXT PRIMARY KEY);
-CREATE VIRTUAL TABLE IF NOT EXISTS notes
-    USING fts5(id, title, body, prefix UNINDEXED, status UNINDEXED, tokenize='porter unicode61');
+CREATE TABLE IF NOT EXISTS notes (id TEXT PRIMARY KEY, title TEXT, status TEXT, remark INTEGER);
+CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(id, title, body, tokenize='porter unicode61');
+CREATE VIRTUAL TABLE IF NOT EXISTS claims USING fts5(title, statement, tokenize='porter unicode61');
 """
-_STOP_WORD = re.compile("an?|and|are|as|at|be|by|for|from|if|in|is|it|of|on|or|that|the|this|to|will|with")
+_STOP_WORD = re.compile(
+    "an?|and|are|as|at|be|by|can|for|from|if|in|into|is|it|its|of|on|or|our|should|so|than|that|the|them"
+    "|they|this|to|we|when|will|with|would"
+)
 # These are the same in every note of a kind.
 _UNSEARCHED = ("Links", "Setup", "Expected Outcome")
 
@@ -29,6 +34,8 @@ class Hit:
 
 
 class SearchIndex:
+    """A query is only words: nothing in it is an operator."""
+
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(path, timeout=60)
         self._db.executescript(_SCHEMA)
@@ -43,34 +50,72 @@ class SearchIndex:
 
     def update(self, notes: Iterable[Note], version: str, *, replace_all: bool) -> None:
         with self._db as db:
-            for table in ("version", "ids", "notes") if replace_all else ("version",):
+            for table in ("version", "notes", "words", "claims") if replace_all else ("version",):
                 db.execute(f"DELETE FROM {table}")
             db.execute("INSERT INTO version VALUES (?)", (version,))
             for note in notes:
-                db.execute("INSERT OR IGNORE INTO ids VALUES (?)", (note.id,))
-                body = "\n".join(
-                    note.text(heading) for heading in note.sections if heading not in _UNSEARCHED
-                )
-                db.execute(
-                    "REPLACE INTO notes (rowid, id, title, body, prefix, status) "
-                    "SELECT rowid, id, ?, ?, ?, ? FROM ids WHERE id = ?",
-                    (note.title, body, note.prefix, _status(note), note.id),
-                )
+                self._put(note)
 
-    def search(self, query: str, prefix: str | None = None, limit: int = 10) -> list[Hit]:
-        """The query is only words: nothing in it is an operator."""
-        words = list(dict.fromkeys(re.findall(r"\w+", query.lower())))
-        terms = [word for word in words if not _STOP_WORD.fullmatch(word)] or words
-        if not terms:
-            return []
-        rows = self._db.execute(
-            "SELECT id, title, status, snippet(notes, 2, '', '', '…', 24) FROM notes "
-            "WHERE notes MATCH ?1 AND (?2 IS NULL OR prefix = ?2) ORDER BY bm25(notes, 5, 3, 1) LIMIT ?3",
-            (" OR ".join(f'"{term}"' for term in terms[:MAX_TERMS]), prefix, limit),
+    def search(self, query: str, limit: int, *, remarks: bool) -> list[Hit]:
+        """`remarks` are the comments that people did not mean for the agent."""
+        return self._hits(
+            "SELECT notes.id, notes.title, status, snippet(words, 2, '', '', '…', 24) "
+            "FROM words JOIN notes ON notes.rowid = words.rowid "
+            f"WHERE words MATCH ? AND remark <= {int(remarks)} ORDER BY bm25(words, 5, 3, 1) LIMIT ?",
+            query,
+            limit,
         )
+
+    def similar(self, claim: str, limit: int) -> list[Hit]:
+        """Hypotheses that claim the like. Dead ends get a head start, and of equals the oldest is first."""
+        return self._hits(
+            "SELECT id, notes.title, status, snippet(claims, 1, '', '', '…', 32) "
+            "FROM claims JOIN notes ON notes.rowid = claims.rowid WHERE claims MATCH ? "
+            "ORDER BY bm25(claims, 2, 1) * (CASE status WHEN 'REJECTED' THEN 1.2 ELSE 1 END), length(id), id "
+            "LIMIT ?",
+            claim,
+            limit,
+        )
+
+    def _hits(self, select: str, query: str, limit: int) -> list[Hit]:
+        if not (wanted := terms(query)):
+            return []
+        spellings = (spelling for term in wanted for spelling in _spellings(term))
+        rows = self._db.execute(select, (" OR ".join(f'"{word}"' for word in spellings), limit))
         return [Hit(name, title, status, " ".join(excerpt.split())) for name, title, status, excerpt in rows]
 
+    def _put(self, note: Note) -> None:
+        fields = note.model_dump(mode="json", include={"verdict", "status", "decision"})
+        status = fields.get("verdict") or fields.get("status") or fields.get("decision") or ""
+        self._db.execute("INSERT OR IGNORE INTO notes (id) VALUES (?)", (note.id,))
+        [row] = self._db.execute("SELECT rowid FROM notes WHERE id = ?", (note.id,)).fetchone()
+        self._db.execute(
+            "UPDATE notes SET title = ?, status = ?, remark = ? WHERE rowid = ?",
+            (note.title, str(status), is_remark(note), row),
+        )
+        body = "\n".join(note.text(heading) for heading in note.sections if heading not in _UNSEARCHED)
+        self._db.execute(
+            "REPLACE INTO words (rowid, id, title, body) VALUES (?, ?, ?, ?)",
+            (row, note.id, note.title, body),
+        )
+        if isinstance(note, Hypothesis):
+            self._db.execute(
+                "REPLACE INTO claims (rowid, title, statement) VALUES (?, ?, ?)",
+                (row, note.title, note.text("Statement")),
+            )
 
-def _status(note: Note) -> str:
-    fields = note.model_dump(mode="json", include={"verdict", "status"})
-    return str(fields.get("verdict") or fields.get("status") or "")
+
+def is_remark(note: Note) -> bool:
+    return isinstance(note, Guidance) and note.kind == GuidanceKind.COMMENT
+
+
+def terms(text: str) -> list[str]:
+    words = list(dict.fromkeys(re.findall(r"\w+", text.lower())))
+    return ([word for word in words if not _STOP_WORD.fullmatch(word)] or words)[:MAX_TERMS]
+
+
+def _spellings(word: str) -> list[str]:
+    """The stemmer takes `vectorise` and `vectorize` for different words."""
+    if match := re.fullmatch(r"(\w{3,}i)[sz](e[ds]?|ing|ations?)", word):
+        return [f"{match[1]}{letter}{match[2]}" for letter in "sz"]
+    return [word]

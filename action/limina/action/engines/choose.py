@@ -1,17 +1,18 @@
 """Which engine a mission uses, whether it can run here, and starting it."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib.util import find_spec
 
-from limina.action.brief import instructions
-from limina.action.engines.protocol import Conversation, Engine
+from limina.action.engines.protocol import Conversation, Engine, Receipts, Transcript
 from limina.action.lab.equipment import Equipment, credentials_for, mission_secrets
 from limina.action.options import RunOptions
 from limina.action.sandbox.choose import sandbox_problem
-from limina.action.sandbox.protocol import Room
+from limina.action.sandbox.protocol import Access, Room
 from limina.action.scribe import Scribe
-from limina.action.tools.calling import CallTool
+from limina.action.tools.calling import TOOLS, CallTool
 from limina.core.project import Host
 from limina.kb.errors import Refused
 from limina.kb.mission import Mission
@@ -44,28 +45,47 @@ def choose_engine(host: Host, mission: Mission, named: EngineName | None, option
     return engine
 
 
+@dataclass(frozen=True)
+class Seat:
+    """An engine's part in a run: the researcher's, or a reviewer's."""
+
+    engine: EngineName
+    room: Room
+    access: Access
+    instructions: str
+    call: CallTool
+    receipts: Receipts
+    tools: tuple[str, ...] = tuple(TOOLS)
+    resume: Transcript | None = None
+
+
 @contextmanager
-def open_engine(
-    name: EngineName, equipment: Equipment, room: Room, scribe: Scribe, call: CallTool
-) -> Iterator[Engine]:
-    if name == EngineName.TUNER:
+def open_engine(seat: Seat, equipment: Equipment, scribe: Scribe) -> Iterator[Engine]:
+    if seat.engine == EngineName.TUNER:
         from limina.action.engines.tuner import Tuner
 
-        yield Tuner(scribe.store, call)
+        yield Tuner(scribe.store, seat.call, seat.receipts)
         return
 
     from limina.action.tools.server import serve_tools
 
-    if name == EngineName.CODEX:
+    if seat.engine == EngineName.CODEX:
         from limina.action.engines.codex import open_codex as open_conversation
     else:
         from limina.action.engines.claude_code import open_claude_code as open_conversation
 
     assert equipment.model_proxy
-    with serve_tools(call, equipment.sockets / "tools") as tools:
-        model = scribe.kb.mission.settings.model
+    with serve_tools(seat.call, equipment.sockets / f"tools-{secrets.token_hex(4)}", seat.tools) as tools:
         conversation = Conversation(
-            equipment.sandbox, room, equipment.access, instructions(), tools, equipment.model_proxy, model
+            equipment.sandbox,
+            seat.room,
+            seat.access,
+            seat.instructions,
+            tools,
+            equipment.model_proxy,
+            scribe.kb.mission.settings.model,
+            seat.resume,
+            seat.receipts,
         )
         with open_conversation(conversation) as engine:
             yield engine

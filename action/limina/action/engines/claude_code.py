@@ -36,6 +36,7 @@ from limina.action.engines.session import (
     checkout_inside,
     confine,
     edited,
+    tool_used,
 )
 from limina.action.engines.state_folder import StateFolder
 from limina.action.engines.turns import ModelEngine
@@ -67,7 +68,7 @@ def open_claude_code(conversation: Conversation) -> Iterator[Engine]:
         session = _ClaudeSession(conversation, resident.executable, folder)
         afterwards.callback(session.close)
         session.open()
-        with closing(ModelEngine(session, resident)) as engine:
+        with closing(ModelEngine(session, resident, conversation.receipts)) as engine:
             yield engine
 
 
@@ -77,6 +78,7 @@ class _ClaudeSession:
 
     def __init__(self, conversation: Conversation, executable: Path, folder: StateFolder) -> None:
         self.events: SimpleQueue[Event] = SimpleQueue()
+        self.model = conversation.model
         self._folder, self._resumes = folder, conversation.resume is not None
         self._id = conversation.resume.id if conversation.resume else str(uuid4())
         self._checkout = checkout_inside(conversation)
@@ -164,7 +166,8 @@ class _ClaudeSession:
 
     def _read(self, message: sdk.Message) -> Iterator[Event]:
         match message:
-            case sdk.SystemMessage(subtype="init"):
+            case sdk.SystemMessage(subtype="init", data=about):
+                self.model = about.get("model") or self.model
                 yield Heard(self._prompt)
             case sdk.SystemMessage(subtype="api_retry", data=retry):
                 name = str(retry.get("error"))
@@ -196,10 +199,10 @@ def _read_block(block: sdk.ContentBlock, checkout: Path, by_agent: bool) -> Iter
         case sdk.ToolUseBlock(name="Bash", input={"command": str(command)}):
             yield Activity("command", command)
         case sdk.ToolUseBlock(name="Edit" | "Write", input={"file_path": str(path)}):
-            yield edited(path, checkout)
+            yield edited(path, checkout, block.input)
         case sdk.ToolUseBlock():
             if block.name.startswith(_OUR_TOOLS):
                 yield ToolCall(block.id, running=True)
-            yield Activity("tool", block.name.removeprefix(_OUR_TOOLS))
+            yield tool_used(block.name.removeprefix(_OUR_TOOLS), block.input)
         case sdk.ToolResultBlock():
             yield ToolCall(block.tool_use_id, running=False)

@@ -41,7 +41,7 @@ def open_codex(conversation: Conversation) -> Iterator[Engine]:
         session = _CodexSession(CodexClient(config), folder, checkout_inside(conversation))
         afterwards.callback(session.close)
         session.open(conversation)
-        with closing(ModelEngine(session, resident)) as engine:
+        with closing(ModelEngine(session, resident, conversation.receipts)) as engine:
             yield engine
 
 
@@ -51,6 +51,7 @@ class _CodexSession:
 
     def __init__(self, client: CodexClient, folder: StateFolder, checkout: Path) -> None:
         self.events: SimpleQueue[Event] = SimpleQueue()
+        self.model: str | None = None
         self._client, self._folder, self._checkout = client, folder, checkout
         self._orders = ThreadPoolExecutor(max_workers=1)
         self._thread_id = self._turn_id = self._transcript_path = ""
@@ -104,10 +105,12 @@ class _CodexSession:
             "sandbox": "danger-full-access",  # Ours is around it.
         }
         if resume := conversation.resume:
-            thread = self._client.thread_resume(resume.id, params | {"excludeTurns": True}).thread
+            resumed = self._client.thread_resume(resume.id, params | {"excludeTurns": True})
+            thread, self.model = resumed.thread, resumed.model
             self._transcript_path = resume.path
         else:
-            thread = self._client.thread_start(params).thread
+            started = self._client.thread_start(params)
+            thread, self.model = started.thread, started.model
             self._transcript_path = "/".join(Path(thread.path or "").parts[-5:])  # sessions/Y/M/D/NAME
         self._thread_id = thread.id
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from limina.action.engines.failures import Vendor
 from limina.action.engines.protocol import Activity, EngineFailure, FailureKind
-from limina.action.engines.session import Ended, Event, Heard, Retrying, ToolCall, edited
+from limina.action.engines.session import Ended, Event, Heard, Retrying, ToolCall, edited, tool_used
 
 CODEX = Vendor(engine="Codex", provider="OpenAI", credentials="OPENAI_API_KEY, CODEX_API_KEY or the login")
 
@@ -35,7 +35,7 @@ def read(method: str, params: Mapping[str, Any], checkout: Path) -> Iterator[Eve
             yield Activity("command", _as_typed(command))
         case "item/started", {"type": "mcpToolCall", "id": id, "tool": tool}:
             yield ToolCall(id, running=True)
-            yield Activity("tool", tool)
+            yield tool_used(tool, params["item"].get("arguments"))
         case "item/completed", {"type": "mcpToolCall", "id": id}:
             yield ToolCall(id, running=False)
         case "item/completed", {"type": "userMessage", "content": content}:
@@ -43,7 +43,7 @@ def read(method: str, params: Mapping[str, Any], checkout: Path) -> Iterator[Eve
         case "item/completed", {"type": "agentMessage", "text": text}:
             yield Activity("text", text)
         case "item/completed", {"type": "fileChange", "changes": changes}:
-            yield from (edited(change["path"], checkout) for change in changes)
+            yield from (edited(change["path"], checkout, change) for change in changes)
         case "item/completed", {"type": "webSearch", "query": query}:
             yield Activity("tool", f"web search: {query}")
         case "error", _ if params["willRetry"]:

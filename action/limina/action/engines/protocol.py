@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Literal, Protocol
@@ -37,10 +37,29 @@ class TranscriptRejected(EngineFailure):
 
 @dataclass(frozen=True)
 class Activity:
-    """Something that the agent said or did, for the live progress."""
+    """Something that the agent said or did, for the live progress. `detail` tells like actions apart."""
 
     kind: Literal["text", "command", "edit", "tool"]
     text: str
+    detail: str = field(default="", compare=False)
+
+
+class Receipts(Protocol):
+    """How an engine tells what the model has really had."""
+
+    def heard(self, text: str) -> None:
+        """A prompt or guidance is in the conversation, and goes out with the next request."""
+
+    def answered(self) -> None:
+        """The model has responded to all that was heard."""
+
+
+class NoReceipts:
+    def heard(self, text: str) -> None:
+        pass
+
+    def answered(self) -> None:
+        pass
 
 
 @dataclass(frozen=True)
@@ -75,10 +94,15 @@ class Conversation:
     model_proxy: Endpoint
     model: str | None = None
     resume: Transcript | None = None
+    receipts: Receipts = field(default_factory=NoReceipts)
 
 
 class Engine(Protocol):
     """`turn` blocks; the other methods may be called from any thread meanwhile."""
+
+    @property
+    def model(self) -> str | None:
+        """The model in use, once the engine has named it."""
 
     def turn(self, prompt: str, report: Callable[[Activity], None]) -> str:
         """Run one response loop and return the agent's last message. Raises EngineFailure."""
@@ -86,7 +110,7 @@ class Engine(Protocol):
     def steer(self, text: str) -> bool:
         """Get `text` to the model now, within the running turn. False if no turn took it.
 
-        It does not wait. If the turn fails or is interrupted first, the next one delivers the text.
+        It does not wait. If the turn fails or is interrupted first, the text is dropped and never `heard`.
         """
 
     def interrupt(self) -> None:

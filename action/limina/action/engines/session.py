@@ -1,5 +1,6 @@
 """What Codex and Claude Code have in common: a confined process that takes orders and reports events."""
 
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -61,6 +62,7 @@ class Session(Protocol):
     events: SimpleQueue[Event]
     # How long guidance that was offered may take to be heard, before the loop is interrupted for it.
     patience: float
+    model: str | None
 
     def begin(self, prompt: str) -> None:
         """Start a response loop, which reports `Heard` first and `Ended` last."""
@@ -77,8 +79,16 @@ class Session(Protocol):
     def transcript(self) -> Transcript | None: ...
 
 
-def edited(path: str, checkout: Path) -> Activity:
-    return Activity("edit", path.removeprefix(f"{checkout}/"))
+def edited(path: str, checkout: Path, change: object) -> Activity:
+    return Activity("edit", path.removeprefix(f"{checkout}/"), _detail(change))
+
+
+def tool_used(name: str, arguments: object) -> Activity:
+    return Activity("tool", name, _detail(arguments))
+
+
+def _detail(value: object) -> str:
+    return json.dumps(value, sort_keys=True)
 
 
 def checkout_inside(conversation: Conversation) -> Path:

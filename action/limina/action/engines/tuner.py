@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from itertools import takewhile
 from typing import Any
 
-from limina.action.engines.protocol import Activity, Transcript
+from limina.action.engines.protocol import Activity, Receipts, Transcript
 from limina.action.tools.calling import CallTool
 from limina.core.store.store import Store
 from limina.core.store.transaction import Result
@@ -30,12 +30,16 @@ class _Interrupted(Exception):
 class Tuner:
     """A turn is one round: tune, duel the best values, conclude. All that it knows is in the record."""
 
-    def __init__(self, store: Store, call: CallTool) -> None:
+    model = None
+
+    def __init__(self, store: Store, call: CallTool, receipts: Receipts) -> None:
+        self._receipts = receipts
         self._store, self._call, self._interrupted = store, call, False
 
     def turn(self, prompt: str, report: Callable[[Activity], None]) -> str:
         self._interrupted = False
         try:
+            self._decline(prompt)
             self._round()
         except _Interrupted:
             pass
@@ -65,11 +69,17 @@ class Tuner:
             raise _Interrupted
         return self._call(tool, arguments, None)
 
-    def _round(self) -> None:
+    def _decline(self, prompt: str) -> None:
+        """The replies come before the receipt, so that a crash between them leaves nobody unanswered."""
         kb = self._store.read()
         for name in kb.state.pending:
             if "Replies" not in kb.note(name, Guidance).sections:
                 self._use("reply", guidance=name, text=_NO_READER)
+        self._receipts.heard(prompt)
+        self._receipts.answered()
+
+    def _round(self) -> None:
+        kb = self._store.read()
         if kb.state.measuring:
             self._use("wait", id=kb.state.measuring[0])
         self._conclude()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from queue import Empty
 
-from limina.action.engines.protocol import Activity, EngineFailure, FailureKind, Transcript
+from limina.action.engines.protocol import Activity, EngineFailure, FailureKind, Receipts, Transcript
 from limina.action.engines.session import Died, Ended, Event, Heard, Retrying, Session, ToolCall
 from limina.action.sandbox.protocol import Resident
 
@@ -23,6 +23,7 @@ _TICK_SECONDS = 0.02
 class _Loop:
     """What is known of the engine's running response loop."""
 
+    prompt: str
     started: bool = False
     stopping: bool = False
     failure: EngineFailure | None = None
@@ -41,7 +42,8 @@ class _Loop:
 class ModelEngine:
     """Only the thread in `turn` follows events and gives orders; other threads leave it their wishes."""
 
-    def __init__(self, session: Session, resident: Resident) -> None:
+    def __init__(self, session: Session, resident: Resident, receipts: Receipts) -> None:
+        self._receipts = receipts
         self._session, self._events, self._resident = session, session.events, resident
         self._loop: _Loop | None = None
         self._death: EngineFailure | None = None
@@ -50,6 +52,10 @@ class ModelEngine:
         self._interrupted_at: float | None = None
         self._guidance: list[str] = []
         self._suspensions = 0
+
+    @property
+    def model(self) -> str | None:
+        return self._session.model
 
     def turn(self, prompt: str, report: Callable[[Activity], None]) -> str:
         last_message = ""
@@ -66,14 +72,14 @@ class ModelEngine:
             self._follow(report)  # The last turn may have returned before its loop had stopped.
             texts = [prompt]
             while texts := self._next_prompt(texts):
-                self._loop = _Loop()
-                self._session.begin("\n\n".join(texts))
+                self._loop = _Loop("\n\n".join(texts))
+                self._session.begin(self._loop.prompt)
                 if failure := self._follow(note):
                     raise failure
                 texts = []
         finally:
             with self._lock:
-                self._in_turn = False
+                self._in_turn, self._guidance = False, []
             if self._loop:
                 self._stop(self._loop)
             if self._loop or self._interrupted_at:
@@ -150,14 +156,17 @@ class ModelEngine:
     def _apply(self, event: Event, loop: _Loop, report: Callable[[Activity], None]) -> None:
         match event:
             case Activity():
+                self._receipts.answered()
                 report(event)
             case Heard() if not loop.started:
                 loop.started = True
+                self._receipts.heard(loop.prompt)
                 if loop.stopping:
                     self._session.interrupt()
             case Heard() if loop.offered and not loop.stopping and event.text in self._guidance:
                 with self._lock:
                     self._guidance.remove(event.text)
+                self._receipts.heard(event.text)
                 loop.offered, loop.guidance_waited = loop.offered - 1, 0
             case ToolCall(running=True):
                 loop.calls.add(event.id)
@@ -169,6 +178,8 @@ class ModelEngine:
                 self._stop(loop)
             case Ended():
                 loop.failure, self._loop = loop.failure or event.failure, None
+                if not loop.failure and not loop.stopping:
+                    self._receipts.answered()
             case Died():
                 self._give_up(loop, event.failure)
 

@@ -16,14 +16,49 @@ class Quiet:
         self.suspend_agent: Callable[[], AbstractContextManager[None]] = nullcontext
         self._changed = threading.Condition()
         self._suspension: ExitStack | None = None
-        self._waiting = self._waking = self._wakes = 0
+        self._waiting = self._waking = self._wakes = self._busy = 0
+        self._call = threading.local()
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._waiting > 0
+
+    @contextmanager
+    def tool_call(self) -> Iterator[Callable[[], None]]:
+        """A wake at any time in this thread's block ends its waits. So does calling what is yielded.
+
+        Else a call that the engine has given up on for guidance could still suspend the agent.
+        """
+
+        def cut_short() -> None:
+            self._call.wakes = -1
+
+        with self._changed:
+            self._call.wakes = self._wakes - bool(self._waking)
+        try:
+            yield cut_short
+        finally:
+            del self._call.wakes
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """Hold the referee back for other work on this machine, without waking the agent."""
+        with self._changed:
+            self._busy += 1
+            self._resume_agent()
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._busy -= 1
+                self._changed.notify_all()
 
     @contextmanager
     def agent_waiting(self) -> Iterator[Callable[[], bool]]:
         """Yield a function that tells whether the agent has been woken since."""
         with self._changed:
             self._waiting += 1
-            wakes = self._wakes - bool(self._waking)
+            wakes = getattr(self._call, "wakes", self._wakes - bool(self._waking))
             self._changed.notify_all()
         try:
             yield lambda: self._wakes != wakes
@@ -57,7 +92,7 @@ class Quiet:
     def measuring(self, cancel: threading.Event) -> Iterator[Callable[[], bool]]:
         """Block until the agent is suspended. Yield a function that tells whether it has stayed so."""
         with self._changed:
-            while (self._waking or not self._waiting) and not cancel.is_set():
+            while (self._waking or self._busy or not self._waiting) and not cancel.is_set():
                 self._changed.wait(0.1)
             if self._suspension is None and not cancel.is_set():
                 self._suspension = ExitStack()

@@ -1,24 +1,21 @@
-"""Keeping watch while a run works: for guidance to deliver, and for reasons to end."""
+"""Keeping watch while a run works, for reasons to end it."""
 
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from enum import StrEnum
 
-from limina.action.engines.protocol import Engine
-from limina.action.lab.experiments import Experiments
 from limina.action.lab.lab import Lab
-from limina.action.options import RunOptions
-from limina.action.supervisor.inbox import Inbox, render_guidance
-from limina.core.store.command import LeaseLost
-from limina.kb.errors import LiminaError
-from limina.kb.notes import GuidanceKind
 from limina.kb.state import Status
 
 TICK_SECONDS = 0.1
+SECONDS_AFTER_AN_ERROR = 2
 # After the agent has asked, slept or finished, it gets this long to end its turn.
 GRACE_SECONDS = 20
+# How long a run that was told to stop still waits for a step that is under way.
+HURRIED_SECONDS = 0.5
 
 
 class Ending(StrEnum):
@@ -29,8 +26,10 @@ class Ending(StrEnum):
 
 
 @contextmanager
-def repeating(step: Callable[[], None], on_error: Callable[[Exception], None]) -> Iterator[None]:
-    """Call `step` again and again in a thread, until the block ends."""
+def repeating(
+    step: Callable[[], None], on_error: Callable[[Exception], None], hurry: threading.Event
+) -> Iterator[threading.Thread]:
+    """Call `step` again and again in a thread. Leaving waits for its last call, unless `hurry` is set."""
     done = threading.Event()
 
     def loop() -> None:
@@ -39,78 +38,67 @@ def repeating(step: Callable[[], None], on_error: Callable[[Exception], None]) -
                 step()
             except Exception as error:
                 on_error(error)
-                done.wait(2)
+                done.wait(SECONDS_AFTER_AN_ERROR)
 
     thread = threading.Thread(target=loop, daemon=True)
     thread.start()
     try:
-        yield
+        yield thread
     finally:
         done.set()
-        thread.join(timeout=2)
+        thread.join(HURRIED_SECONDS)
+        while thread.is_alive() and not hurry.is_set():
+            thread.join(HURRIED_SECONDS)
 
 
 class Watch:
-    """`engine` and `experiments` are set once the run has them."""
+    """`interrupt` ends whatever the agent is doing. `worked` is set once the agent has done anything."""
 
-    def __init__(self, lab: Lab, options: RunOptions) -> None:
-        self.inbox = Inbox(lab.scribe)
-        self.engine: Engine | None = None
-        self.experiments: Experiments | None = None
+    def __init__(self, lab: Lab, stop: threading.Event, deadline: datetime) -> None:
+        self.stop = stop
+        self.interrupt: Callable[[], None] = lambda: None
         self.ending: Ending | None = None
         self.error: Exception | None = None
-        self._lab, self._options, self._mission = lab, options, lab.scribe.kb.mission
+        self.worked = False
+        self._lab, self._deadline, self._mission = lab, deadline, lab.scribe.kb.mission
         self._at_rest_since: float | None = None
 
     def tick(self) -> None:
-        self._lab.scribe.relay()
-        if ending := self.reason_to_end():
-            self.halt(ending)
-        elif self.engine and self._lab.scribe.kb.state.status == Status.RUNNING:
-            self._deliver(self.engine)
+        # Halting is repeated, since a turn may begin just after it.
+        if self.over():
+            self.halt()
+        if not self.error:
+            self._lab.scribe.relay()
+
+    def over(self) -> bool:
+        """Whether the run must end now. The first reason is the one that stays."""
+        if self.ending is None and (reason := self._reason_to_end()):
+            self.ending = self.ending or reason
+        return self.ending is not None or self._lab.halted.is_set()
 
     def fail(self, error: Exception) -> None:
         self.error = self.error or error
-        self.halt(Ending.INTERRUPTED)
+        self.ending = self.ending or Ending.INTERRUPTED
+        self.halt()
 
-    def halt(self, ending: Ending) -> None:
-        self.ending = self.ending or ending
+    def halt(self) -> None:
         self._lab.halted.set()
         with self._lab.quiet.agent_awake():
-            if self.engine:
-                self.engine.interrupt()
+            self.interrupt()
 
-    def reason_to_end(self) -> Ending | None:
-        scribe, options = self._lab.scribe, self._options
-        kb = scribe.kb
-        if kb.state.lease is None or kb.state.lease.epoch != scribe.epoch:
-            raise LeaseLost("Another run has taken this mission over.")
-        if self.ending:
-            return self.ending
-        if options.stop.is_set():
+    def _reason_to_end(self) -> Ending | None:
+        scribe = self._lab.scribe
+        lease, kb = scribe.require_lease(), scribe.kb
+        if self.stop.is_set():
             return Ending.INTERRUPTED
-        if options.deadline and scribe.store.clock() >= options.deadline:
+        if kb.state.status == Status.RUNNING and self._lab.out_of_time():
+            return Ending.AT_REST
+        if scribe.store.clock() >= self._deadline:
             return Ending.TIME_UP
-        if kb.state.lease.restart or kb.mission != self._mission:
+        if lease.restart or kb.mission != self._mission:
             return Ending.RESTART
         if kb.state.status in (Status.WAITING, Status.COMPLETE):
-            self._at_rest_since = self._at_rest_since or time.monotonic()
-            return Ending.AT_REST if time.monotonic() - self._at_rest_since > GRACE_SECONDS else None
+            since = self._at_rest_since = self._at_rest_since or time.monotonic()
+            return Ending.AT_REST if time.monotonic() - since > GRACE_SECONDS else None
         self._at_rest_since = None
-        return Ending.AT_REST if kb.state.status != Status.RUNNING or self._lab.out_of_time() else None
-
-    def _deliver(self, engine: Engine) -> None:
-        if not (notes := self.inbox.take()):
-            return
-        taken = False
-        try:
-            with self._lab.quiet.agent_awake():
-                if interrupt := next((note for note in notes if note.kind == GuidanceKind.INTERRUPT), None):
-                    if self.experiments:
-                        self.experiments.abandon(f"{interrupt.author} interrupted it")
-                    engine.interrupt()
-                else:
-                    taken = engine.steer(render_guidance(notes))
-        except LiminaError as error:
-            self._lab.scribe.say("warning", f"The guidance waits for the next turn. {error}")
-        (self.inbox.delivered if taken else self.inbox.put_back)(notes)
+        return None if kb.state.status == Status.RUNNING else Ending.AT_REST

@@ -23,6 +23,7 @@ TOOLS: dict[str, type[Tool]] = {
         *(notes.Observe, notes.Conclude, notes.WriteNote, notes.Reply, notes.Checkpoint),
     )
 }
+READING_TOOLS = (notes.Brief.name, notes.Search.name, notes.Read.name)
 
 
 def call_tool(desk: Desk, name: str, arguments: Mapping[str, Any], key: str | None = None) -> Result:

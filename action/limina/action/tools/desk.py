@@ -6,20 +6,29 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from limina.action.scribe import Scribe
+from limina.core.project import Host
 from limina.core.store.transaction import Operation, Result
 from limina.kb.settings import Strict
 
 if TYPE_CHECKING:
     from limina.action.lab.experiments import Experiments
+    from limina.action.tools.library import Library
 
 
 @dataclass(frozen=True)
 class Desk:
     """`experiments` opens the means to measure. `key` is the idempotency key of the present call."""
 
+    host: Host
     scribe: Scribe
     experiments: Callable[[], AbstractContextManager["Experiments"]]
     key: str | None = None
+
+    @property
+    def library(self) -> "Library":
+        from limina.action.tools.library import Library
+
+        return Library(self.host, self.scribe.store.mission)
 
     def write(self, operation: Operation) -> Result:
         return self.scribe.do(operation, "agent", self.key)

@@ -4,12 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from limina.action import standing_guidance
 from limina.action.brief import brief
 from limina.action.tools.desk import Desk, Tool
-from limina.core import queries
 from limina.core.operations import control, guidance, research
 from limina.core.store.transaction import Result
-from limina.kb.notes import Hypothesis
+from limina.kb.notes import SourceType
+
+RULES_IN_A_REMINDER = 1200
 
 
 class Brief(Tool):
@@ -22,13 +24,13 @@ class Brief(Tool):
 
 
 class Search(Tool):
-    """Find earlier hypotheses, experiments, findings, lessons and guidance by their words."""
+    """Find earlier hypotheses, experiments, findings, lessons and guidance, here and in other missions."""
 
     name = "search"
     query: str
 
     def use(self, desk: Desk) -> Result:
-        return {"hits": queries.search(desk.scribe.store, self.query)}
+        return {"hits": desk.library.search(self.query)}
 
 
 class Read(Tool):
@@ -36,9 +38,10 @@ class Read(Tool):
 
     name = "read"
     id: str = Field(description="Such as H001, E002, F001 or G003.")
+    mission: int | None = Field(default=None, description="For a hit from another mission: its number.")
 
     def use(self, desk: Desk) -> Result:
-        return queries.artifact(desk.scribe.kb, self.id)
+        return desk.library.read(self.id, self.mission)
 
 
 class Hypothesize(Tool):
@@ -51,8 +54,10 @@ class Hypothesize(Tool):
 
     def use(self, desk: Desk) -> Result:
         result = desk.write(research.Hypothesize(self.title, self.statement, self.refuted_if))
-        hits = queries.search(desk.scribe.store, f"{self.title} {self.statement}", Hypothesis.prefix, limit=6)
-        return result | {"similar": [hit for hit in hits if hit["id"] != result["id"]][:5]}
+        result |= {"similar": desk.library.similar(f"{self.title} {self.statement}", but=result["id"])}
+        # An engine drops the start of a long conversation, and with it what the team said there.
+        rules = standing_guidance.rules(standing_guidance.said(desk.scribe.kb), RULES_IN_A_REMINDER)
+        return result | {"standing_guidance": list(rules.values())} if rules else result
 
 
 class Observe(Tool):
@@ -89,10 +94,14 @@ class WriteNote(Tool):
     name = "note"
     kind: Literal["literature", "lesson", "strategy"]
     title: str
-    text: str = Field(description="For literature, include the address of each source.")
+    text: str = Field(description="For literature: what it says, what is useful here, and its limits.")
+    sources: list[str] = Field(default=[], description="For literature: the address of each page you read.")
+    source_type: SourceType = "OTHER"
 
     def use(self, desk: Desk) -> Result:
-        return desk.write(research.WriteNote(self.kind, self.title, self.text))
+        return desk.write(
+            research.WriteNote(self.kind, self.title, self.text, tuple(self.sources), self.source_type)
+        )
 
 
 class Reply(Tool):

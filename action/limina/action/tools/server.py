@@ -4,7 +4,7 @@ import hmac
 import inspect
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,15 @@ from starlette.types import Receive, Scope, Send
 from limina.action.engines.protocol import Endpoint
 from limina.action.serving import serve
 from limina.action.tools.calling import TOOLS, CallTool
-from limina.kb.errors import LiminaError
+from limina.kb.errors import LiminaError, Refused
 
 # Where Claude Code and Codex put the id that the model gave to a call.
 _CALL_IDS = ("claudecode/toolUseId", "callId")
 
 
-def tool_server(call: CallTool, instructions: str | None = None) -> Server[Any]:
+def tool_server(
+    call: CallTool, instructions: str | None = None, names: Collection[str] = TOOLS
+) -> Server[Any]:
     session = secrets.token_hex(8)
 
     async def list_tools(context: object, parameters: object) -> types.ListToolsResult:
@@ -35,6 +37,7 @@ def tool_server(call: CallTool, instructions: str | None = None) -> Server[Any]:
                 name=name, description=inspect.cleandoc(tool.__doc__ or ""), input_schema=_schema(name)
             )
             for name, tool in TOOLS.items()
+            if name in names
         )
         return types.ListToolsResult(tools=list(described))
 
@@ -42,6 +45,8 @@ def tool_server(call: CallTool, instructions: str | None = None) -> Server[Any]:
         meta: dict[str, Any] = dict(request.meta or {})
         key = next((f"tool:{session}:{meta[name]}" for name in _CALL_IDS if meta.get(name)), None)
         try:
+            if request.name in TOOLS and request.name not in names:
+                raise Refused(f"This conversation has only these tools: {', '.join(names)}.")
             arguments = (request.name, request.arguments or {}, key)
             result = await anyio.to_thread.run_sync(call, *arguments, abandon_on_cancel=True)
         except LiminaError as error:
@@ -57,11 +62,13 @@ def _schema(name: str) -> dict[str, Any]:
 
 
 @contextmanager
-def serve_tools(call: CallTool, socket: Path) -> Iterator[Endpoint]:
+def serve_tools(call: CallTool, socket: Path, names: Collection[str] = TOOLS) -> Iterator[Endpoint]:
     token = secrets.token_urlsafe(24)
     # Only the sandbox reaches this socket, and the token is checked instead of the Host header.
     security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
-    inner = tool_server(call).streamable_http_app(stateless_http=True, transport_security=security)
+    inner = tool_server(call, names=names).streamable_http_app(
+        stateless_http=True, transport_security=security
+    )
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         shown = dict(scope.get("headers", ())).get(b"authorization", b"")

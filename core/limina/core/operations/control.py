@@ -9,9 +9,8 @@ from limina.core.operations.missions import status_of
 from limina.core.store.transaction import Result, Transaction
 from limina.kb import layout
 from limina.kb.errors import Refused
-from limina.kb.links import fixed_links
 from limina.kb.state import Status, Wait
-from limina.kb.text import checked_text, escape, quote
+from limina.kb.text import checked_text
 
 RETRY_SECONDS = (30, 120, 600)
 MAX_STEP = 1000
@@ -69,15 +68,16 @@ class Fail:
 
     cause: str
     transient: bool = False
+    delays: tuple[float, ...] = RETRY_SECONDS
 
     def apply(self, kb: Transaction) -> Result:
         state = kb.state
         if state.status != Status.RUNNING:
             kb.emit("error", self.cause)
-        elif self.transient and state.failures < len(RETRY_SECONDS):
-            delay = RETRY_SECONDS[state.failures]
+        elif self.transient and state.failures < len(self.delays):
+            delay = self.delays[state.failures]
             state.failures += 1
-            wait_for(kb, "retry", f"{self.cause} Trying again in {delay} seconds.", delay)
+            wait_for(kb, "retry", f"{self.cause} Trying again in {delay:g} seconds.", delay)
         else:
             move(kb, "fail", self.cause)
             kb.set_active(blocker=self.cause)
@@ -108,20 +108,19 @@ class Checkpoint:
         if self.then == "ask":
             wait_for(kb, "answer", checked_text(self.text, "`text`, which holds your question,"))
         elif self.then == "sleep":
-            wait_for(
-                kb, "sleep", self.text.strip() or f"Sleeping for {self.minutes:g} minutes.", self.minutes * 60
-            )
+            why = checked_text(self.text.strip() or f"Sleeping for {self.minutes:g} minutes.", "`text`")
+            wait_for(kb, "sleep", why, self.minutes * 60)
         else:
             _finish(kb, checked_text(self.text, "`text`, which holds your final account,"))
         return status_of(kb) | {"outcome": kb.state.outcome}
 
 
 def _finish(kb: Transaction, account: str) -> None:
+    # The views that it uses import operations.
+    from limina.core.final_report import final_report
+
     standing = kb.state.standing
     kb.state.outcome = "target_met" if standing and standing.target_met else "reported"
-    links = fixed_links(layout.REPORT, "CHALLENGE", "ACTIVE")
-    kb.write(
-        layout.REPORT, f"# Report: {escape(kb.mission.title)}\n\n{quote(account)}\n\n## Links\n\n{links}\n"
-    )
+    kb.write(layout.REPORT, final_report(kb, account))
     kb.set_active(next_step="Review the findings.", blocker=None)
     move(kb, "finish", account)

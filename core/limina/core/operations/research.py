@@ -1,6 +1,7 @@
 """The notes that the agent writes. None of them can hold a measurement or a verdict of its own."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,8 +13,10 @@ from limina.kb.errors import Refused
 from limina.kb.figures import render_figures, stated
 from limina.kb.links import relative
 from limina.kb.measurement import Verdict
-from limina.kb.notes import Experiment, Finding, Hypothesis, Lesson, Literature, Note
+from limina.kb.notes import Experiment, Finding, Hypothesis, Lesson, Literature, Note, SourceType
 from limina.kb.text import checked_text, checked_title, escape, quote, shorten
+
+_ADDRESS = re.compile(r"https?://[^\s<>\"]*[^\s<>\".,;:!?)\]]")
 
 
 @dataclass(frozen=True)
@@ -122,9 +125,13 @@ class Conclude:
 
 @dataclass(frozen=True)
 class WriteNote:
+    """The addresses in a literature note's text count among its `sources`."""
+
     kind: Literal["literature", "lesson", "strategy"]
     title: str
     text: str
+    sources: tuple[str, ...] = ()
+    source_type: SourceType = "OTHER"
 
     def apply(self, kb: Transaction) -> Result:
         require_running(kb.state)
@@ -132,8 +139,16 @@ class WriteNote:
         sections = {"Summary": quote(checked_text(self.text, "`text`"))}
         note: Note
         if self.kind == "literature":
+            sources = dict.fromkeys(
+                [*filter(None, map(str.strip, self.sources)), *_ADDRESS.findall(self.text)]
+            )
+            listed = "\n".join(f"- {' '.join(source.split())}" for source in sources) or "None was given."
             note = Literature(
-                title=title, source_type="OTHER", relevance="MEDIUM", date_reviewed=today, sections=sections
+                title=title,
+                source_type=self.source_type,
+                relevance="MEDIUM",
+                date_reviewed=today,
+                sections={"Source": quote(checked_text(listed, "list of `sources`"))} | sections,
             )
         else:
             note = Lesson(title=title, kind=self.kind, created=today, sections=sections)

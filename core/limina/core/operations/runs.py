@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from limina.core.headway import HEADWAY, Idleness, headway_of
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.errors import Refused
 from limina.kb.notes import Run
@@ -79,19 +80,39 @@ class Reserve:
 
 @dataclass(frozen=True)
 class EndTurn:
-    """`usage` is this turn's; `used` is the whole run's."""
+    """`usage` is this turn's; `used` is the whole run's. A turn that `worked` ends a row of failures."""
 
     usage: Usage
     used: Usage
+    idleness: Idleness = Idleness.NONE
+    worked: bool = True
+    model: str | None = None
+    resumed: bool | None = None
 
     def apply(self, kb: Transaction) -> Result:
-        lease = _held(kb)
-        lease.used, kb.state.failures = self.used, 0
+        lease, headway = _held(kb), headway_of(kb)
+        lease.used, headway.idle = self.used, headway.idle + self.idleness
+        kb.write(HEADWAY, headway)
+        if self.worked:
+            kb.state.failures = 0
         run = kb.note(lease.run or "", Run)
-        run.turns, run.usage = run.turns + 1, self.used
+        run.turns, run.usage, run.model = run.turns + 1, self.used, self.model or run.model
+        if self.resumed is not None:
+            run.conversation = "resumed" if self.resumed else "fresh"
         run.append("Turns", f"{run.turns}. {_describe(self.usage)}", "\n")
         kb.save(run)
         return {"turns": run.turns}
+
+
+@dataclass(frozen=True)
+class Warn:
+    """Put on the record what a run had to do without."""
+
+    text: str
+
+    def apply(self, kb: Transaction) -> Result:
+        kb.emit("warning", self.text)
+        return {}
 
 
 @dataclass(frozen=True)
