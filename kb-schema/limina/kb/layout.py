@@ -18,11 +18,6 @@ def confirmation_path(champion: str) -> str:
     return f"{data_folder(champion)}/confirmation.json"
 
 
-def champion_name(tree: str) -> str:
-    """For a champion that a review made."""
-    return f"champion-{tree[:12]}"
-
-
 def verification_path(experiment: str, number: int) -> str:
     return f"{data_folder(experiment)}/verification-{number}.json"
 

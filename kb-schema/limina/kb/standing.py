@@ -4,7 +4,7 @@ from limina.kb import layout
 from limina.kb.measurement import Measurement, Preflight
 from limina.kb.reader import Kb
 from limina.kb.settings import Settings
-from limina.kb.state import Standing
+from limina.kb.state import Standing, State
 from limina.kb.verdict import decide, reaches_target
 
 
@@ -29,13 +29,20 @@ def standing_from(kb: Kb, source: str, settings: Settings) -> Standing | None:
     )
 
 
+def champion_name(state: State) -> str:
+    """For a champion that a review made. Its record is kept with that of its latest win."""
+    assert state.lineage
+    latest = [f"{win.experiment}/" for win in state.wins if win.fate != "rejected"][-1:]
+    return "".join([*latest, f"champion-{state.lineage.champion_tree[:12]}"])
+
+
 def recorded_standing(kb: Kb) -> Standing | None:
     """The headline of the present champion, if some record measured these very trees."""
     lineage, settings = kb.state.lineage, kb.mission.settings
     assert lineage
     if lineage.champion_tree == lineage.baseline_tree and not lineage.overlays:
         return standing_from(kb, layout.PREFLIGHT, settings)
-    sources = [layout.confirmation_path(layout.champion_name(lineage.champion_tree))]
+    sources = [layout.confirmation_path(champion_name(kb.state))]
     for win in reversed(kb.state.wins):
         sources += [layout.confirmation_path(win.experiment), layout.measurement_path(win.experiment)]
     for source in filter(kb.files.read, sources):

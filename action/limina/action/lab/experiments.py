@@ -44,7 +44,7 @@ class Experiments:
         self._listener: Listener | None = None
         self._submitted: tuple[str, str] | None = None
         # Even with guidance pending, no turn begins on a champion that a review has outdated.
-        if next_chore(lab.scribe.kb):
+        if next_chore(kb := lab.scribe.kb) or lineage_of(kb.state).unconfirmed:
             self.finish_measuring()
 
     def close(self) -> None:

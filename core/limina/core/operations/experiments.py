@@ -17,7 +17,7 @@ from limina.kb.notes import Experiment, Hypothesis
 from limina.kb.planning import champion_values, duel_key, plan_experiment, plan_probe
 from limina.kb.reader import Kb
 from limina.kb.settings import EngineName
-from limina.kb.standing import standing_from
+from limina.kb.standing import champion_name, standing_from
 from limina.kb.state import Lineage, State, Win
 from limina.kb.text import checked_title, escape, fenced, number
 from limina.kb.verdict import decide, used_holdout
@@ -225,13 +225,13 @@ def _crown(kb: Transaction, note: Experiment, tree: str) -> None:
 def unconfirmed_win(kb: Kb) -> str | None:
     """The champion that still has to meet the baseline, for the headline or for the target.
 
-    It goes by the win that made it, or by `layout.champion_name` if a review did.
+    It goes by the win that made it, or by its `champion_name` if a review did.
     """
     state, lineage, settings = kb.state, kb.state.lineage, kb.mission.settings
     if lineage is None or settings.goal is None or state.chores.champion_is_outdated:
         return None
     if lineage.unconfirmed:
-        return layout.champion_name(lineage.champion_tree)
+        return champion_name(state)
     if not (wins := [win for win in state.wins if win.patch in lineage.patches and not win.carried]):
         return None
     latest = wins[-1].experiment

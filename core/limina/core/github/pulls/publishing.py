@@ -30,8 +30,15 @@ from limina.kb.state import Push
 PUSH_ATTEMPTS = 3
 
 
+class Overtaken(Exception):
+    """A reviewer acted during the pass. The next one starts from what they did."""
+
+
 class Publishing:
-    def __init__(self, repository: GitHubRepository, store: Store, epoch: int) -> None:
+    def __init__(
+        self, repository: GitHubRepository, store: Store, epoch: int, intake: Callable[[], None]
+    ) -> None:
+        self._intake = intake
         self._repository, self._store, self._epoch, self._kb = repository, store, epoch, store.read()
         self._name, self._default = findings_branch(store.mission), repository.info().default_branch
         self._shown = digest(self._kb)
@@ -39,9 +46,7 @@ class Publishing:
     def publish(self, open_code: Callable[[], Code]) -> None:
         kb, repository = self._kb, self._repository
         known = kb.state.publication.open
-        pull = repository.pull(known.number) if known else None
-        if pull and pull.state != "open":
-            return  # The next intake records how it ended.
+        pull = self._still_open(known.number) if known else None
         if pull and contents(kb, pull.head_sha).commits and not wants_pull(kb):
             self._record(HoldsLease())
             repository.update_pull(pull.number, state="closed")
@@ -52,7 +57,7 @@ class Publishing:
         if (findings := self._push(branch, pull)) is None:
             self._record(Published(self._shown))
             return
-        number = self._describe(findings, pull)
+        number = self._describe(findings, self._still_open(pull.number) if pull else None)
         try:
             add_checks(repository, kb, code, findings)
         except Forbidden as error:
@@ -80,6 +85,9 @@ class Publishing:
                 return findings
             push = Push(commits=findings.commits, findings=kb.state.counts.get(Finding.prefix, 0))
             self._record(PlanPush(findings.tip, push))
+            self._intake()  # At the last moment: no push may slip in under an approval.
+            if self._store.read().state.publication.pulls != kb.state.publication.pulls:
+                raise Overtaken
             with suppress(WorkflowsRefused):  # The default branch has moved since we looked.
                 branch.push(old, findings.tip)
                 return findings
@@ -121,6 +129,11 @@ class Publishing:
             text = notices.open_it_yourself(link, error)
             self._notify(f"compare:{len(self._kb.state.publication.pulls)}", text)
             return None
+
+    def _still_open(self, number: int) -> Pull:
+        if (pull := self._repository.pull(number)).state != "open":
+            raise Overtaken
+        return pull
 
     def _find(self) -> Pull | None:
         """Our branch is the marker: only one pull request from it to the default branch can be open."""

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from limina.core.code import Code
 from limina.core.github.client import GitHubRepository
 from limina.core.github.pulls.intake import Intake
 from limina.core.github.pulls.plan import is_behind
-from limina.core.github.pulls.publishing import Publishing
+from limina.core.github.pulls.publishing import Overtaken, Publishing
 from limina.core.store.store import Store
 
 # Publishing makes three pushes, two of them to the kb. GitHub advises at most six a minute.
@@ -47,4 +48,5 @@ class PullRequests:
             # An approval, a push or a merge that nobody has recorded yet changes what may be pushed.
             self.intake()
             if self.is_behind():
-                Publishing(self._repository, self._store, epoch).publish(self._code)
+                with suppress(Overtaken):
+                    Publishing(self._repository, self._store, epoch, self.intake).publish(self._code)

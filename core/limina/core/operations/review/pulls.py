@@ -120,7 +120,8 @@ class Reviewed:
             return {"disposition": "recorded"}
         rest = state.chores.rest
         if self.stance != "requests changes" and (state.status == Status.COMPLETE or (rest and rest.outcome)):
-            if not any(kb.note(name, Guidance).source for name in state.chores.held):
+            told = any(kb.note(name, Guidance).source for name in state.chores.held)
+            if self.stance == "comments" and not told:
                 kb.emit(
                     "notice",
                     f"The mission is complete, so the comments on #{self.number} are only recorded. "
