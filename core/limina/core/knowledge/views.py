@@ -1,0 +1,43 @@
+"""Finding notes by words, kind, tag and status, which is also what a saved view does."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from limina.core import queries
+from limina.core.operations.library import prefix_of
+from limina.core.queries import Json
+from limina.core.store.store import Store
+from limina.kb.errors import Refused
+from limina.kb.explain import suggestion
+from limina.kb.library import View, library_of, tags_of
+from limina.kb.notes import KINDS, Note
+
+MAX_HITS = 1000
+
+
+def find_notes(store: Store, view: View, limit: int = 100) -> list[Json]:
+    """The best matches first, or with no words the newest of each kind."""
+    kb, prefix = store.read(), view.kind and prefix_of(view.kind)
+    notes: Iterable[Note | None]
+    if view.query.strip():
+        notes = (kb.find(hit["id"]) for hit in queries.search(store, view.query, MAX_HITS))
+    else:
+        notes = (note for kind in KINDS.values() if prefix in (None, kind.prefix) for note in kb.newest(kind))
+    of_kind = (note for note in notes if note and prefix in (None, note.prefix))
+    described = (queries.describe(note) | {"tags": tags_of(note)} for note in of_kind)
+    return list(islice((note for note in described if _matches(note, view)), limit))
+
+
+def open_view(store: Store, name: str, limit: int = 100) -> list[Json]:
+    views = library_of(store.read()).views
+    if name not in views:
+        raise Refused(
+            f"There is no view `{name}`. {suggestion(name, views) if views else 'None is saved yet.'}"
+        )
+    return find_notes(store, views[name], limit)
+
+
+def _matches(note: Json, view: View) -> bool:
+    statuses = {str(note.get(key)).upper() for key in ("status", "verdict")}
+    tagged = not view.tag or view.tag.removeprefix("#").lower() in map(str.lower, note["tags"])
+    return tagged and (not view.status or view.status.upper() in statuses)
