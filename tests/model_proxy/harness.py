@@ -66,7 +66,7 @@ def proxied(environ, *, meter=None, price=None, state_dir=None):
 
             with client:
                 yield SimpleNamespace(client=client, ask=ask, meter=meter, proxy=proxy, redactor=redactor)
-    assert len(meter.used) == len(meter.admitted)
+    assert not isinstance(meter, RecordingMeter) or len(meter.used) == len(meter.admitted)
 
 
 @dataclass

@@ -3,17 +3,24 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from limina.action.credentials import PROVIDER_VARIABLES, Credentials, find_credentials
+from limina.action.credentials import (
+    PROVIDER_KEYS,
+    PROVIDER_VARIABLES,
+    PROVIDERS,
+    Credentials,
+    find_credentials,
+)
 from limina.action.options import RunOptions
 from limina.action.referee import Referee
+from limina.action.referee.observer import Stopped
 from limina.action.sandbox.choose import open_sandbox
-from limina.action.sandbox.protocol import Access, Sandbox
+from limina.action.sandbox.protocol import Access, Job, Outcome, Sandbox
 from limina.action.sandbox.unconfined import Unconfined
 from limina.core.project import Host
 from limina.core.resources import check_name, state_directory
@@ -38,6 +45,29 @@ class Equipment:
     scratch: Path
     sockets: Path
     model_proxy: "Endpoint | None"
+
+
+@dataclass(frozen=True)
+class _Metered:
+    """A sandbox in which a command that the budget turned away has no result.
+
+    An evaluator may score a failed call as zero, and the other arm would then win.
+    """
+
+    sandbox: Sandbox
+    refusals: Sequence[str]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.sandbox, name)
+
+    def run(self, job: Job) -> Outcome:
+        before = len(self.refusals)
+        outcome = self.sandbox.run(job)
+        if len(self.refusals) == before:
+            return outcome
+        if job.cancel:
+            job.cancel.set()
+        raise Stopped(self.refusals[-1])
 
 
 def credentials_for(host: Host, options: RunOptions) -> Credentials:
@@ -84,8 +114,13 @@ def open_equipment(
     meter: "Meter",
     engine: EngineName | None,
 ) -> Iterator[Equipment]:
+    if not shutil.which("cp"):
+        raise Refused("Limina copies checkouts with `cp`, which is not on PATH. Add its folder to PATH.")
     settings, credentials = mission.settings, credentials_for(host, options)
     secrets = mission_secrets(host, mission)
+    for provider in PROVIDERS.values():
+        if any(name.upper() in provider.key_variables for name in settings.secrets):
+            credentials.for_provider(provider)
     for value in (*secrets.values(), *credentials.secret_values):
         host.redactor.add(value)
     env = {
@@ -100,21 +135,22 @@ def open_equipment(
             if options.unsandboxed
             else open_sandbox(inner, allow_unconfined=engine == EngineName.TUNER, conceal=conceal)
         )
-        provider_keys = [name for name in map(str.upper, settings.secrets) if name in PROVIDER_VARIABLES]
-        endpoint, services = None, {}
+        hosts: Sequence[str] = "open" if settings.network == "open" else [*settings.network, *mission.hosts]
+        access, endpoint, measuring = Access(env, hosts), None, sandbox
+        provider_keys = [name for name in map(str.upper, settings.secrets) if name in PROVIDER_KEYS]
         if provider_keys or engine in MODEL_ENGINES:
             from limina.action.model_proxy import open_model_proxy
 
-            socket = sockets / "models"
+            socket, offline = sockets / "models", sockets / "offline-models" if provider_keys else None
             proxy = stack.enter_context(
-                open_model_proxy(credentials, socket, meter, settings.price, host.redactor)
+                open_model_proxy(
+                    credentials, socket, meter, settings.price, host.redactor, offline_socket=offline
+                )
             )
             endpoint = proxy.endpoint
-            if provider_keys:
+            if offline:
                 env |= proxy.evaluator_env(provider_keys, sandbox.service_url("models", socket))
-                services["models"] = socket
-        access = Access(
-            env, "open" if settings.network == "open" else [*settings.network, *mission.hosts], services
-        )
-        referee = Referee(host.code, sandbox, scratch / "arms", access, host.redactor)
+                access = Access(env, hosts, {"models": socket}, {"models": offline})
+                measuring = _Metered(sandbox, proxy.refusals)
+        referee = Referee(host.code, measuring, scratch / "arms", access, host.redactor)
         yield Equipment(sandbox, referee, access, scratch, sockets, endpoint)

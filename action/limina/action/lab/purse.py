@@ -1,40 +1,44 @@
-"""The hard budget. Money is reserved on the branch before a request may spend it."""
+"""The hard budget. In a run, money is reserved on the branch before a request may spend it."""
 
 import threading
+from abc import ABC, abstractmethod
+from contextlib import suppress
 
 from limina.action.scribe import Scribe
 from limina.core import budget
+from limina.core.operations.control import WaitFor
 from limina.core.operations.runs import Reserve
-from limina.kb.errors import Refused
-from limina.kb.state import State
+from limina.kb.errors import LiminaError, Refused
+from limina.kb.settings import Budget
+from limina.kb.state import Status
 from limina.kb.usage import CostSource, Usage
 
 # Each reservation takes this share of the budget beyond what is needed now, so that few are written.
 SLICE = 0.05
+# After this long without a request the reserve is handed back, so a run lost meanwhile forfeits nothing.
+IDLE_SECONDS = {"local": 2, "remote": 30}
+UNPRICED = "This model has no known price, so the mission needs a `price` or a token budget."
 
 
-class Purse:
-    """The model proxy's Meter. `refusal` is why it last turned a request away."""
+class _Turnstile(ABC):
+    """A Meter that lets at most one request cross the budget. `refusal` is why it last turned one away."""
 
-    def __init__(self, scribe: Scribe) -> None:
+    def __init__(self, largest: Usage) -> None:
         self.used = Usage()
         self.refusal: str | None = None
-        self._scribe, self._settled = scribe, threading.Condition()
+        self._settled, self._largest = threading.Condition(), largest
         self._in_flight: list[Usage] = []
-        self._largest = scribe.kb.state.largest_request
-
-    def empty(self) -> str | None:
-        """Why no more can be spent, and how to change that."""
-        state = self._scribe.kb.state
-        return budget.exhausted(state, state.spend.plus(self.used, 0), "usd", "tokens")
 
     def admit(self, ceiling: Usage) -> None:
         with self._settled:
-            # A request waits while those under way could use up the budget, so only one can cross it.
-            self._settled.wait_for(self._room_beside_others)
-            self.refusal = self.empty() or self._unpriced(ceiling)
-            if self.refusal:
-                raise Refused(self.refusal)
+            # A request waits while those under way could use up the budget.
+            self._settled.wait_for(
+                lambda: not self._in_flight or not self._used_up(self._exposure(self._in_flight))
+            )
+            unpriced = CostSource.UNPRICED in ceiling.cost_sources
+            self.refusal = refusal = self._used_up(self.used) or (self._needs_price() if unpriced else None)
+            if refusal:
+                raise Refused(refusal)
             self._reserve([*self._in_flight, ceiling])
             self._in_flight.append(ceiling)
 
@@ -47,34 +51,96 @@ class Purse:
             self._reserve(self._in_flight)
 
     def _exposure(self, requests: list[Usage]) -> Usage:
-        """What the run has used if each of `requests` turns out as large as it can."""
+        """What has been used if each of `requests` turns out as large as it can."""
         return sum((_larger(request, self._largest) for request in requests), self.used)
 
-    def _room_beside_others(self) -> bool:
+    @abstractmethod
+    def _used_up(self, used: Usage) -> str | None:
+        """If `used` reaches the budget, the sentence that says so and how to raise it."""
+
+    @abstractmethod
+    def _needs_price(self) -> str | None:
+        """Why a model without a price may not be called."""
+
+    @abstractmethod
+    def _reserve(self, requests: list[Usage]) -> None: ...
+
+
+class Allowance(_Turnstile):
+    """Outside a run, where nothing is recorded, an evaluator may spend the mission's budget."""
+
+    def __init__(self, limits: Budget) -> None:
+        super().__init__(Usage())
+        self._limits = limits
+
+    def _used_up(self, used: Usage) -> str | None:
+        if used.usd < self._limits.usd - 1e-9 and used.tokens < (self._limits.tokens or float("inf")):
+            return None
+        return "The evaluator has used the mission's whole budget. Raise `budget` in the mission."
+
+    def _needs_price(self) -> str | None:
+        return None if self._limits.tokens else UNPRICED
+
+    def _reserve(self, requests: list[Usage]) -> None:
+        """No later run inherits this spend."""
+
+
+class Purse(_Turnstile):
+    """A run's Meter. Once it turns a request away, the mission waits for a larger budget."""
+
+    def __init__(self, scribe: Scribe) -> None:
+        super().__init__(scribe.kb.state.largest_request)
+        self._scribe = scribe
+        self._reserved = Usage()
+        self._idle: threading.Timer | None = None
+
+    def empty(self) -> str | None:
+        """Why no more can be spent, and how to change that."""
+        return self._used_up(self.used)
+
+    def admit(self, ceiling: Usage) -> None:
+        with self._settled:
+            try:
+                super().admit(ceiling)
+            finally:
+                if (refusal := self.refusal) and self._scribe.kb.state.status == Status.RUNNING:
+                    with suppress(Refused):  # Someone paused it just now.
+                        self._scribe.do(WaitFor("budget", refusal))
+
+    def _used_up(self, used: Usage) -> str | None:
         state = self._scribe.kb.state
-        worst = state.spend.plus(self._exposure(self._in_flight), 0)
-        return not self._in_flight or not budget.exhausted(state, worst, "usd", "tokens")
+        return budget.exhausted(state, state.spend.plus(used, 0), "usd", "tokens")
+
+    def _needs_price(self) -> str | None:
+        state = self._scribe.kb.state
+        return (
+            None if state.limits.tokens else f"{UNPRICED} {budget.how_to_raise(state, 'tokens', 20_000_000)}"
+        )
 
     def _reserve(self, requests: list[Usage]) -> None:
         state, needed = self._scribe.kb.state, self._exposure(requests)
-        limits, lease = state.limits, state.lease
+        limits, reserved = state.limits, self._reserved
         usd = _slice(needed.usd, self.used.usd, limits.usd, state.spend.usd)
         tokens = (
             _slice(needed.tokens, self.used.tokens, limits.tokens, state.spend.tokens) if limits.tokens else 0
         )
-        if (
-            lease is None
-            or min(needed.usd, usd) > lease.reserved_usd
-            or min(needed.tokens, tokens) > lease.reserved_tokens
-        ):
+        if min(needed.usd, usd) > reserved.usd or min(needed.tokens, tokens) > reserved.tokens:
             self._scribe.do(Reserve(self.used, usd, int(tokens), self._largest))
+            self._reserved = Usage(usd=usd, input=int(tokens))
+        if self._idle:
+            self._idle.cancel()
+        if not requests:
+            seconds = IDLE_SECONDS["remote" if self._scribe.store.branch.is_remote else "local"]
+            self._idle = threading.Timer(seconds, self._hand_back)
+            self._idle.daemon = True
+            self._idle.start()
 
-    def _unpriced(self, ceiling: Usage) -> str | None:
-        state: State = self._scribe.kb.state
-        if CostSource.UNPRICED not in ceiling.cost_sources or state.limits.tokens:
-            return None
-        fix = budget.how_to_raise(state, "tokens", 20_000_000)
-        return f"This model has no known price, so the mission needs a `price` or a token budget. {fix}"
+    def _hand_back(self) -> None:
+        # If the write fails, or the run has ended, the larger reserve stands and the bound with it.
+        with self._settled, suppress(LiminaError):
+            if not self._in_flight:
+                self._reserved = Usage()
+                self._scribe.do(Reserve(self.used, 0, 0, self._largest))
 
 
 def _larger(one: Usage, other: Usage) -> Usage:

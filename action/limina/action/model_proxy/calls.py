@@ -26,7 +26,8 @@ _TOOLS = (
     r"function|custom|namespace|local_shell|apply_patch"
     r"|(bash|text_editor|memory|computer|tool_search|web_search)\w*"
 )
-_UNMETERED_OPTIONS = ("background", "container", "mcp_servers", "prompt", "conversation")
+_UNMETERED_OPTIONS = ("background", "container", "mcp_servers", "prompt", "conversation", "plugins")
+_SEARCHING_MODELS = r"-search-(preview|api)|:online|(^|/)sonar"
 _ATTACHMENTS = ("image", "document", "image_url", "file", "input_image", "input_file", "computer_screenshot")
 
 
@@ -120,7 +121,9 @@ def _call(route: Route, body: Any, size: int) -> Call:
         stream,
         output_limit=0 if route.path == "/embeddings" else (max(limits) or LONGEST_OUTPUT) * choices,
         choices=choices,
-        searches="web_search_options" in body or any(tool.startswith("web_search") for tool in tools),
+        searches="web_search_options" in body
+        or any(tool.startswith("web_search") for tool in tools)
+        or bool(re.search(_SEARCHING_MODELS, model, re.IGNORECASE)),
         continues=bool(body.get("previous_response_id")),
         tier=str(body.get("speed") or body.get("service_tier") or "") or None,
         hide_usage=hide_usage,

@@ -9,6 +9,7 @@ from typing import Protocol
 from limina.action.model_proxy.calls import Call, Rejected
 from limina.action.model_proxy.counting import Tally, ceiling
 from limina.action.model_proxy.pricing import Tariff
+from limina.kb.errors import Refused
 from limina.kb.usage import Usage
 
 
@@ -60,14 +61,21 @@ class Charge:
 
 
 class Ledger:
+    """`refusals` holds the meter's reason for each request that it turned away."""
+
     def __init__(self, meter: Meter) -> None:
+        self.refusals: list[str] = []
         self._meter = meter
         self._open: set[Charge] = set()
         self._closed = False
 
     def admit(self, call: Call, tariff: Tariff) -> Charge:
         charge = Charge(call, tariff, self._meter, self._open.discard)
-        self._meter.admit(charge.ceiling)
+        try:
+            self._meter.admit(charge.ceiling)
+        except Refused as refusal:
+            self.refusals.append(str(refusal))
+            raise Rejected(402, f"limina-budget: {refusal}", "billing_error") from None
         self._open.add(charge)
         if self._closed:
             charge.settle()

@@ -2,9 +2,9 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, asynccontextmanager, closing, contextmanager
+from contextlib import ExitStack, aclosing, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from limina.action.credentials import ANTHROPIC, OPENAI, Credentials
 from limina.action.engines.protocol import Endpoint
 from limina.action.model_proxy.calls import LARGEST_REQUEST, Call, Rejected, find_route, read_call
 from limina.action.model_proxy.counting import Tally
-from limina.action.model_proxy.ledger import Charge, Ledger, Meter
+from limina.action.model_proxy.ledger import Ledger, Meter
 from limina.action.model_proxy.pricing import Tariff, load_price_list
 from limina.action.model_proxy.relay import Relay
 from limina.action.model_proxy.upstream import Upstream, new_client
@@ -32,7 +32,10 @@ REQUESTS_AT_ONCE = 64
 
 @dataclass(frozen=True)
 class ModelProxy:
+    """`refusals` grows by the budget's reason whenever that turns a request away."""
+
     endpoint: Endpoint
+    refusals: Sequence[str]
 
     def evaluator_env(self, names: Iterable[str], url: str) -> dict[str, str]:
         """What stands in for the provider keys among a mission's `secrets`. `url` leads to the proxy."""
@@ -49,24 +52,42 @@ class ModelProxy:
 
 @contextmanager
 def open_model_proxy(
-    credentials: Credentials, socket: Path, meter: Meter, price: Price | None, redactor: Redactor
+    credentials: Credentials,
+    socket: Path,
+    meter: Meter,
+    price: Price | None,
+    redactor: Redactor,
+    *,
+    offline_socket: Path | None = None,
 ) -> Iterator[ModelProxy]:
-    """Leaving settles the requests that are still open. `redactor` learns the credentials and the token."""
+    """Leaving settles the requests that are still open. `redactor` learns the credentials and the token.
+
+    At `offline_socket` web search is refused. A second token would not do: the agent can hand its own on.
+    """
     token = secrets.token_hex(24)
     for secret in (token, *credentials.secret_values):
         redactor.add(secret)
-    with closing(Ledger(meter)) as ledger:
-        handler = _Handler(token, credentials, ledger, price, redactor)
-        with serve(Router(default=handler, lifespan=handler.lifespan, redirect_slashes=False), socket):
-            yield ModelProxy(Endpoint(socket, token))
+    with closing(Ledger(meter)) as ledger, ExitStack() as servers:
+        for path in filter(None, (socket, offline_socket)):
+            handler = _Handler(token, credentials, ledger, price, redactor, offline=path == offline_socket)
+            app = Router(default=handler, lifespan=handler.lifespan, redirect_slashes=False)
+            servers.enter_context(serve(app, path))
+        yield ModelProxy(Endpoint(socket, token), ledger.refusals)
 
 
 class _Handler:
     def __init__(
-        self, token: str, credentials: Credentials, ledger: Ledger, price: Price | None, redactor: Redactor
+        self,
+        token: str,
+        credentials: Credentials,
+        ledger: Ledger,
+        price: Price | None,
+        redactor: Redactor,
+        *,
+        offline: bool,
     ) -> None:
         self._token, self._credentials, self._ledger = token, credentials, ledger
-        self._price, self._redactor = price, redactor
+        self._price, self._redactor, self._offline = price, redactor, offline
         self._client = new_client()
         self._slots = asyncio.Semaphore(REQUESTS_AT_ONCE)
         # A thread for every slot, so that requests waiting for the meter cannot keep others from settling.
@@ -111,10 +132,14 @@ class _Handler:
             raise Rejected(401, str(refusal), "authentication_error") from None
         in_thread = asyncio.get_running_loop().run_in_executor
         call = await in_thread(self._threads, read_call, route, await _content(request))
+        if self._offline and (call.searches or call.lookups):
+            raise Rejected(
+                400, "A command that sees hidden files has no network, so it cannot search the web."
+            )
         upstream = Upstream(self._client, credential, self._redactor)
         await upstream.sign(call)
         tariff = Tariff(route.provider.name, upstream.url, self._price)
-        charge = await in_thread(self._threads, self._admit, call, tariff) if route.metered else None
+        charge = await in_thread(self._threads, self._ledger.admit, call, tariff) if route.metered else None
 
         async def settle() -> None:
             if charge:
@@ -137,12 +162,6 @@ class _Handler:
         shown = (request.headers.get("x-api-key", ""), bearer)
         if not any(secrets.compare_digest(token.encode(), self._token.encode()) for token in shown):
             raise Rejected(401, "Limina's model proxy needs this run's token.", "authentication_error")
-
-    def _admit(self, call: Call, tariff: Tariff) -> Charge:
-        try:
-            return self._ledger.admit(call, tariff)
-        except Refused as refusal:
-            raise Rejected(402, f"limina-budget: {refusal}", "billing_error") from None
 
     def _error(self, path: str, problem: Rejected) -> JSONResponse:
         error = {"type": problem.kind, "message": self._redactor.text(str(problem))}

@@ -44,7 +44,7 @@ class Bubblewrap(BaseSandbox):
         self._view = host_view(self._env, self._python, self._indexes.paths(), [scratch, *conceal])
         self._upstreams = getproxies_environment()
         self._ports: dict[str, int] = defaultdict(itertools.count(PROXY_PORT + 1).__next__)
-        build_etc(self._folder / "etc", self._view.in_etc, HOME)
+        build_etc(self._folder / "etc", self._view.in_etc, HOME, self._env["SHELL"])
         (self._folder / "empty").touch()
 
     def inside(self, room: Room) -> Room:
@@ -54,7 +54,8 @@ class Bubblewrap(BaseSandbox):
         return f"http://127.0.0.1:{self._ports[name]}"
 
     def _network(self, access: Access) -> Network:
-        doors = {self._ports[name]: to_socket(path) for name, path in access.services.items()}
+        services = {**access.services, **(access.offline_services if access.hosts is None else {})}
+        doors = {self._ports[name]: to_socket(path) for name, path in services.items()}
         env = self._index_env() | {"no_proxy": NO_PROXY, "NO_PROXY": NO_PROXY}
         if access.hosts is None:
             return Network(env, doors)

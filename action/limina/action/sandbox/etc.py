@@ -22,7 +22,7 @@ def is_public(mode: int) -> bool:
     return bool(mode & stat.S_IROTH)
 
 
-def build_etc(folder: Path, also: Iterable[Path], home: Path) -> None:
+def build_etc(folder: Path, also: Iterable[Path], home: Path, shell: str) -> None:
     for path in sorted({*(path for pattern in SETTINGS for path in ETC.glob(pattern)), *also}):
         if path != ETC and os.path.lexists(path):
             target = folder / path.relative_to(ETC)
@@ -30,7 +30,7 @@ def build_etc(folder: Path, also: Iterable[Path], home: Path) -> None:
                 target.parent.resolve().mkdir(parents=True, exist_ok=True)
                 _copy_public(path, target)
     own = {
-        "passwd": f"{USER}:x:{os.getuid()}:{os.getgid()}::{home}:/bin/sh\n",
+        "passwd": f"{USER}:x:{os.getuid()}:{os.getgid()}::{home}:{shell}\n",
         "group": f"{USER}:x:{os.getgid()}:\n",
         "hosts": f"127.0.0.1 localhost {USER}\n::1 ip6-localhost\n",
         "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",

@@ -19,6 +19,7 @@ MOST_PROCESSES = 2048
 MOST_THREADS = 16384
 WATCH_SECONDS = 0.1
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER = 1, 4, 36
+KEYCTL_CALLS, KEYCTL_JOIN_SESSION_KEYRING = {"x86_64": 250, "aarch64": 219, "riscv64": 219}, 1
 RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 CONFINED = os.getpid() == 1
 CHILDREN = f"/proc/self/task/{os.getpid()}/children"
@@ -41,6 +42,9 @@ def guard_self() -> None:
         if ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0):
             sys.exit("The sandbox could not protect its first process.")
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, _signal.SIGKILL, 0, 0, 0)
+        # No namespace hides the login's kernel keyring, where Kerberos and some credential helpers keep keys.
+        if keyctl := KEYCTL_CALLS.get(os.uname().machine):
+            ctypes.CDLL(None).syscall(keyctl, KEYCTL_JOIN_SESSION_KEYRING, None)
     elif os.path.exists(CHILDREN):
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 

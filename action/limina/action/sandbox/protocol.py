@@ -14,11 +14,13 @@ class Access:
 
     `hosts` is None for no network at all; a list adds to the package registries.
     `services` maps a name to one of the supervisor's servers, listening on a Unix socket.
+    With no network, `offline_services` take the place of those that could fetch something for the caller.
     """
 
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     hosts: Sequence[str] | Literal["open"] | None = None
     services: Mapping[str, Path] = field(default_factory=dict)
+    offline_services: Mapping[str, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
