@@ -6,7 +6,8 @@ run-name: ${{ inputs.job }}
 on:
   issues:
     types: [opened, labeled, closed]
-  issue_comment:
+  # Anyone can comment. The job that it starts has no secret, runs no code and never reads the event's text.
+  issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
   pull_request:
     types: [closed, reopened, synchronize]

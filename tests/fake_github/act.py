@@ -22,7 +22,7 @@ from tests.repositories import git
 class Act:
     """`actions` maps each `uses:` to a folder. Of our environment, steps see only PATH and `env`.
 
-    `tools` is a folder that serves as every job's tool cache.
+    `tools` is a folder that holds the tool cache of every job.
 
     Use it in a `with` block, which ends the runs that a failing test leaves behind.
     """
@@ -163,7 +163,6 @@ class Job:
             "GITHUB_RUN_NUMBER": str(run.number),
             "GITHUB_RUN_ATTEMPT": str(len(run.attempts)),
         }
-        context |= {"RUNNER_TOOL_CACHE": str(act.tools)} if act.tools else {}
         files = {
             "eventpath": self.event.payload,
             "env-file": context,
@@ -176,6 +175,7 @@ class Job:
         command += [f"--github-instance={github.url.removeprefix('http://')}"]
         command += ["--artifact-server-addr=127.0.0.1", "--cache-server-addr=127.0.0.1"]
         command += [f"--actor={run.actor}", f"--defaultbranch={run.repo.default_branch}"]
+        command += [f"--action-cache-path={act.tools}"] if act.tools else []
         for option, values in files.items():
             path = self.directory / f"{option}.yml"  # JSON is YAML, and keeps values of several lines
             path.write_text(json.dumps(values, ensure_ascii=False), encoding="utf-8")

@@ -15,6 +15,7 @@ from limina.core.github.sync.watchdog import sweep
 from limina.kb.state import Holder
 from limina.kb.validate import validate
 from tests import tiny
+from tests.fake_github.state import ACTIONS_BOT
 
 ROOT = Path(__file__).parents[2]
 ACTION = f"acme/limina@{'1234567890' * 4}"
@@ -82,7 +83,7 @@ def work_runs(repo):
 
 def bot_says(issue):
     """The bot's comments, without the status comment and without their markers."""
-    own = [comment.body for comment in issue.comments if comment.author.endswith("[bot]")]
+    own = [comment.body for comment in issue.comments if comment.author == ACTIONS_BOT]
     return [body.partition("\n")[2] for body in own if not body.startswith("<!-- limina:status")]
 
 

@@ -1,6 +1,7 @@
 """The real workflows and action.yml, run by `act` against the fake GitHub."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -53,7 +54,9 @@ def ran(jobs):
 def test_gh_dispatches_the_example_and_the_tuner_leaves_a_pull_request(github, runner, tmp_path):
     example = ROOT / "examples" / "code-search"
     paths = (path for path in example.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    repo = install(github, {str(path.relative_to(example)): path.read_bytes() for path in paths})
+    files = {str(path.relative_to(example)): path.read_bytes() for path in paths}
+    files["MISSION.md"] = re.sub(rb"experiments: \d+", b"experiments: 1", files["MISSION.md"])
+    repo = install(github, files)
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "GH_TOKEN": github.token("bob")}
     env |= {"GH_HOST": "github.localhost", "GH_REPO": repo.name, "GH_NO_UPDATE_NOTIFIER": "1"}
     env |= {"HTTP_PROXY": github.url, "HTTPS_PROXY": github.url, "GH_TELEMETRY": "0"}

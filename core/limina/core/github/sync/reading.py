@@ -31,13 +31,7 @@ class Part:
 
 
 def read_comment(body: str) -> list[Part]:
-    text = clean(body).replace("\u00a0", " ").lstrip("\ufeff\u200b")
-    if trailer := _MAIL_TRAILER.search(text):
-        # Someone who writes below the quotation keeps their words.
-        below = text[trailer.end() :].strip().split("\n")
-        answered_below = below[0].startswith(">") and not text[: trailer.start()].strip()
-        own = "\n".join(line for line in below if not line.startswith(">"))
-        text = own if answered_below else text[: trailer.start()]
+    text = _without_mail_trailer(clean(body).replace("\u00a0", " ").lstrip("\ufeff\u200b"))
     lines = text.split("\n")
     literal = _literal_lines(text)
     starts = {
@@ -58,9 +52,20 @@ def read_comment(body: str) -> list[Part]:
     ]
 
 
+def _without_mail_trailer(text: str) -> str:
+    literal = _literal_lines(text)
+    found = (
+        match for match in _MAIL_TRAILER.finditer(text) if text.count("\n", 0, match.start()) not in literal
+    )
+    if (trailer := next(found, None)) is None:
+        return text
+    if above := text[: trailer.start()].rstrip():
+        return above
+    # Someone who writes below the quotation keeps their words.
+    return "\n".join(line for line in text[trailer.end() :].split("\n") if not line.startswith(">"))
+
+
 def _literal_lines(text: str) -> set[int]:
-    if "/" not in text:
-        return set()
     tokens = MarkdownIt().disable("inline").parse(text)
     return {line for token in tokens if token.type in _LITERAL and token.map for line in range(*token.map)}
 
