@@ -33,12 +33,13 @@ def test_publishing_is_free_when_nothing_changed_and_paced_otherwise(make_world,
     epoch = world.lease()
     world.pulls.publish(epoch, final=False)
     world.experiment(parts(b=3))
+    assert world.pulls.is_behind()
     before = github.traffic.count()
 
     world.pulls.publish(epoch, final=False)
-    assert github.traffic.count() == before and world.pulls.is_behind()
+    assert github.traffic.count() == before
     later = world.store.clock() + timedelta(seconds=61)
-    world.store.clock = lambda: later
+    world.job.store().clock = lambda: later
     world.pulls.publish(epoch, final=False)
     assert len(world.subjects()) == 3
 

@@ -27,7 +27,7 @@ from limina.core.operations.missions import CreateMission
 from limina.core.operations.research import Conclude, Hypothesize
 from limina.core.operations.runs import TakeLease
 from limina.core.redaction import Redactor
-from limina.core.store.branch import RemoteBranch
+from limina.core.store.branch import Branch, RemoteBranch
 from limina.core.store.command import Command
 from limina.core.store.store import Store
 from limina.kb.measurement import Preflight, Trees
@@ -96,7 +96,9 @@ class World:
         self.repo.collaborators |= {"bob": "write", "eve": "triage"}
         self.repo.open_issue("Raise the score", by="alice")
         self.job = Job(self)
-        self.store, self.pulls, self.code = self.job.store(), self.job.pulls, self.job.code
+        # The stories write the kb and the agent's trees straight into the repository, which is quicker.
+        self.code = Code(Git(self.repo.git.directory))
+        self.store = Store(Branch(self.code.git, 1))
         given = mission(**settings)
         preflight = Preflight(ok=True, metrics={"score": 10}, samples=[10] * 5)
         begin = Begin(given, self.repo.tip(), self.code.tree_of("main"), preflight)
@@ -111,6 +113,13 @@ class World:
         return self.kb.state
 
     @property
+    def pulls(self):
+        """Those of one long job, which has seen the kb as it is now."""
+        if self.job.store().snapshot().commit != self.store.snapshot().commit:
+            self.job.store().refresh()
+        return self.job.pulls
+
+    @property
     def pull(self):
         return self.repo.pulls[-1]
 
@@ -119,7 +128,6 @@ class World:
         return [outcome.result() for outcome in outcomes][-1]
 
     def register(self, files):
-        self.code.git.run("fetch", "--quiet", str(self.repo.git.directory), "+main:main")
         restore_champion(self.code, self.kb)
         champion, git = self.state.lineage.champion_tree, self.code.git
         blobs = {
@@ -174,7 +182,6 @@ class World:
         """A whole run, in a new job. Returns how many turns the engine took."""
         job = Job(self)
         run_mission(job, 1, replace(job.options, report=report))
-        self.store.refresh()
         return self.kb.find(f"R{self.state.counts['R']:03d}").turns
 
     def run_until_the_first_turn(self):
@@ -192,7 +199,6 @@ class World:
             )
             with closing(Experiments(lab, workspace)):
                 restart = lab.scribe.kb.state.lease.restart
-        self.store.refresh()
         return {f"parts/{path.name}": path.read_text() for path in (folder / "parts").iterdir()}, restart
 
     def fates(self):
