@@ -45,7 +45,7 @@ class Headway(Record):
         if self.stalled:
             return "question" if self.reviewed else "review"
         if self.losses >= LOSSES_IN_A_PLATEAU:
-            return "question" if self.plateaus >= PLATEAUS_BEFORE_ASKING else "review"
+            return "question" if self.reviewed or self.plateaus >= PLATEAUS_BEFORE_ASKING else "review"
         return None
 
     @property

@@ -23,7 +23,7 @@ from limina.action.tools.desk import Desk
 from limina.core.headway import HEADWAY, Idleness, headway_of
 from limina.core.operations.challenges import AskForDirection
 from limina.core.operations.control import WaitFor
-from limina.core.operations.runs import EndTurn
+from limina.core.operations.runs import EndTurn, Recover
 from limina.core.project import Host
 from limina.core.store.transaction import Operation, Result
 from limina.kb.errors import LiminaError, Refused
@@ -47,7 +47,8 @@ class Turns:
         self._lock = threading.RLock()
         self._calls = self._steps = 0
         self._seen: object = None
-        self._progress = (0, 0)
+        headway = headway_of(lab.scribe.kb)
+        self._progress, self._evidence = (headway.evidence, headway.guidance), headway.evidence
         self._must_ask = False
         self._advice = ""
 
@@ -111,7 +112,7 @@ class Turns:
         self._observe()
         with self._lock:
             momentum.begin_turn()
-            before, steps, evidence = lab.purse.used, self._steps, self._progress[0]
+            before, steps = lab.purse.used, self._steps
         prompt, self._advice = "\n\n".join(filter(None, [self._advice, prompt])), ""
         resumed, failure = researcher.resumed if self._is_model else None, None
         try:
@@ -121,7 +122,7 @@ class Turns:
         self._observe()
         used, cut_off = lab.purse.used, failure is not None or lab.halted.is_set()
         idleness = Idleness.NONE if cut_off else momentum.idleness(used, self._scribe.kb.state.limits)
-        worked = self._progress[0] > evidence or (self._steps > steps and failure is None)
+        worked = self._steps > steps and failure is None
         lab.report_blocked(engine.take_blocked_hosts())
         self._scribe.do(EndTurn(used - before, used, idleness, worked, engine.model, resumed))
         if idleness == Idleness.STUCK:
@@ -165,6 +166,9 @@ class Turns:
                 if (progress := (headway.evidence, headway.guidance)) != self._progress:
                     self._progress = progress
                     self._momentum.progressed(self._lab.purse.used)
+            recovered, self._evidence = self._progress[0] > self._evidence, self._progress[0]
+        if recovered and kb.state.failures:
+            self._scribe.do(Recover())
 
     def _on_activity(self, activity: Activity) -> None:
         self._scribe.say(activity.kind, activity.text)
@@ -194,7 +198,9 @@ class Turns:
             direction = direction and self._step_now() == GO_ON
             with self._others_at_work():
                 advice = self._reviews.catch_up(direction=direction)
-            self._advice = "\n\n".join(filter(None, [self._advice, advice]))
+            if advice:
+                self._advice = "\n\n".join(filter(None, [self._advice, advice]))
+                self._momentum.another_chance(self._lab.purse.used)
 
     @contextmanager
     def _others_at_work(self) -> Iterator[None]:

@@ -105,6 +105,15 @@ class EndTurn:
 
 
 @dataclass(frozen=True)
+class Recover:
+    """New evidence ends a row of failures, even in a turn that never ends."""
+
+    def apply(self, kb: Transaction) -> Result:
+        kb.state.failures = 0
+        return {}
+
+
+@dataclass(frozen=True)
 class Warn:
     """Put on the record what a run had to do without."""
 
