@@ -40,16 +40,14 @@ from tests.github import installed
 from tests.long_missions.machine import provider
 from tests.scripted_model import Call, Say, ScriptedModel, Shell
 
-KILLS, QUICK_KILLS, KILLS_A_MISSION, MISSIONS_AT_ONCE = 200, 10, 50, 2
+KILLS, QUICK_KILLS, KILLS_A_MISSION = 200, 10, 50
 # A job takes about 4 pushes to reach the model, and 10 to reach a verdict.
 MEAN_PUSHES = 6
 SETTINGS = installed.TINY_SETTINGS + "budget: {usd: 100}\n"
 # Imported once, and not by each job.
 PRELOADED = [
-    "__main__",
-    "limina.action.job.work",
-    "limina.action.engines.codex",
-    "limina.action.tools.server",
+    *("__main__", "limina.action.job.work", "limina.action.engines.codex", "limina.action.tools.server"),
+    *("limina.action.model_proxy", "genai_prices.data", "httpcore", "uvicorn.protocols.websockets.auto"),
 ]
 
 
@@ -142,7 +140,7 @@ class Ordeal:
                 pushes = traffic.pushes
                 if kill and self.dice.random() < 0.15:
                     self.comment()
-                if kill and self.dice.random() < 0.15:
+                if kill and self.dice.random() < 0.2:
                     self.break_something()
         time.sleep(self.dice.uniform(0, 0.3))
         if process.is_alive():
@@ -239,7 +237,7 @@ def main():
     arguments, began = parser.parse_args(), time.monotonic()
     shares = [QUICK_KILLS // 2] * 2 if arguments.quick else [KILLS_A_MISSION] * (KILLS // KILLS_A_MISSION)
     seeds = [f"{arguments.seed}-{number}" for number in range(len(shares))]
-    with ProcessPoolExecutor(MISSIONS_AT_ONCE) as pool:
+    with ProcessPoolExecutor(len(shares)) as pool:
         results = list(pool.map(mission, seeds, shares))
     total = {key: sum(result[key] for result in results) for key in results[0]}
     for row in [list(total), *(result.values() for result in results)]:

@@ -5,13 +5,23 @@ import pytest
 from limina.action.brief import brief, instructions
 from limina.action.external import use_tool
 from limina.action.options import RunOptions
+from limina.core import search
 from limina.core.operations.guidance import Acknowledge, Steer
 from limina.core.operations.research import Hypothesize, WriteNote
 from limina.core.store.command import Command
 from limina.core.store.objects import write_commit
 from limina.core.store.transaction import Transaction
 from limina.kb.errors import Refused
-from limina.kb.notes import ChallengeReview, Experiment, GuidanceKind, Hypothesis, Lesson, Literature, note_id
+from limina.kb.notes import (
+    ChallengeReview,
+    Experiment,
+    GuidanceKind,
+    Hypothesis,
+    Lesson,
+    Literature,
+    note_id,
+    parse_note,
+)
 
 VERBS = ["Cache", "Batch", "Prefetch", "Compress", "Shard", "Vectorise", "Prune", "Reorder", "Inline", "Pool"]
 PARTS = [
@@ -122,6 +132,19 @@ def test_a_remark_among_the_team_does_not_reach_the_agent(machine):
     assert "audit" not in tool(machine, "brief")["text"]
     with pytest.raises(Refused, match="not for the agent"):
         tool(machine, "read", id="G001")
+
+
+def test_only_the_notes_that_changed_are_indexed_again(machine, monkeypatch):
+    machine.start("external").do(WriteNote("lesson", "Tries", "A trie is fast."))
+    tool(machine, "search", query="trie")
+    machine.do(WriteNote("lesson", "More tries", "A trie is small."))
+    parsed = []
+    monkeypatch.setattr(
+        search, "parse_note", lambda text, path: parsed.append(path) or parse_note(text, path)
+    )
+
+    assert len(tool(machine, "search", query="trie")["hits"]) == 2
+    assert parsed == ["lessons/N002-more-tries.md"]
 
 
 def test_a_damaged_index_is_built_again(machine):

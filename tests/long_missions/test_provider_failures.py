@@ -11,7 +11,7 @@ from limina.kb.errors import BadInput
 from limina.kb.notes import Run
 from tests import scripted_model
 from tests.long_missions.machine import provider, trial
-from tests.scripted_model import ScriptedModel, Stall
+from tests.scripted_model import Say, ScriptedModel, Stall
 from tests.terminal import KEY, eventually
 
 sandboxed = pytest.mark.needs("bwrap")
@@ -64,6 +64,13 @@ def test_a_run_whose_time_is_up_before_the_model_ever_answered_is_not_green(mach
                 run.result(60)
 
     assert machine.kb.state.waiting_for == "retry"
+
+
+@sandboxed
+def test_a_run_in_which_the_model_answers_with_nothing_is_not_green(machine):
+    machine.start()
+    with ScriptedModel(then=Say("")) as model, pytest.raises(RunFailed, match="said and did nothing"):
+        machine.run(model)
 
 
 def test_a_key_that_has_gone_when_a_retry_is_due_fails_the_mission(machine):

@@ -39,7 +39,9 @@ def _ask(store: Store, path: Path, question: Callable[[SearchIndex], list[Hit]])
 def _changed(store: Store, old: str, new: str) -> list[str] | None:
     """None if only starting afresh will do: a file is gone, or the indexed commit is."""
     try:
-        fields = store.branch.git.text("diff-tree", "-r", "-z", "--name-status", old, new, "kb").split("\0")
+        fields = store.branch.git.text("diff-tree", "-r", "-z", "--name-status", old, new, "--", "kb").split(
+            "\0"
+        )
     except GitError:
         return None
     return None if "D" in fields[::2] else fields[1::2]

@@ -155,6 +155,8 @@ class ModelEngine:
 
     def _apply(self, event: Event, loop: _Loop, report: Callable[[Activity], None]) -> None:
         match event:
+            case Activity(kind="text") if not event.text.strip():
+                pass
             case Activity():
                 self._receipts.answered()
                 report(event)

@@ -45,9 +45,9 @@ class Momentum:
     def another_chance(self, used: Usage) -> None:
         self.repeats, self._since = 0, used
 
-    def excuse(self, usage: Usage) -> None:
-        """Leave out what an evaluator or a reviewer used."""
-        self._since += usage
+    def excuse(self, before: Usage, after: Usage) -> None:
+        """Leave out what an evaluator or a reviewer used between these two."""
+        self._since = after if self._since.requests > before.requests else self._since + (after - before)
 
     def stuck(self, used: Usage, limits: Budget) -> bool:
         spent = used - self._since
