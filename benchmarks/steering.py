@@ -51,7 +51,7 @@ def latencies(folder, engine, count):
                 command[0] = "sleep 0.3" if index % 2 else "sleep 300"
                 words, posted = f"Guidance number {index}.", time.monotonic()
                 comment = issue.comment(words, by="bob")
-                seconds.append(model.wait_for(words).time - posted)
+                seconds.append(model.wait_for(words).at - posted)
                 eventually(lambda comment=comment: "rocket" in comment.reactions)
     return seconds
 

@@ -10,7 +10,7 @@ on:
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
   pull_request:
-    types: [closed, reopened, synchronize]
+    types: [closed, reopened]
   pull_request_review:
     types: [submitted]
   workflow_dispatch:
@@ -47,7 +47,7 @@ jobs:
         contains(github.event.comment.body, '/limina') ||
         (contains(github.event.issue.labels.*.name, 'limina') &&
           !contains(github.event.issue.labels.*.name, 'limina:running')) ||
-        (github.event.issue.pull_request && contains(github.event.issue.body, '<!-- limina'))
+        (github.event.issue.pull_request && contains(github.event.issue.body, '/limina/'))
       )) ||
       (github.event_name == 'issues' && (
         (github.event.action == 'opened' && startsWith(github.event.issue.body, '### Research objective')) ||

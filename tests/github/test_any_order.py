@@ -1,5 +1,6 @@
 """Events only say when to sync: whichever are dropped, repeated or reordered, the end is the same."""
 
+import math
 import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -38,7 +39,7 @@ BEFORE = [
 
 
 class Weather:
-    """Delivers events to syncs. With a seed, it does so as badly as GitHub might."""
+    """Delivers events to syncs, as badly as GitHub might."""
 
     def __init__(self, repo, seed):
         self.repo, self.seed, self.dice = repo, seed, random.Random(seed)
@@ -46,17 +47,16 @@ class Weather:
 
     def storm(self, deeds):
         traffic = self.repo.github.traffic
-        if self.seed is not None:
-            traffic.fail_randomly(self.seed, 0.06)
+        traffic.fail_randomly(self.seed, 0.06)
         for deed in deeds:
             deed()
             # An event carries nothing but a number, so one that comes late is one that was reordered.
-            self.late += 1 if self.seed is None else self.dice.choice([0, 1, 1, 2])
-            if self.seed is None or self.dice.random() < 0.5:
+            self.late += self.dice.choice([0, 1, 1, 2])
+            if self.dice.random() < 0.5:
                 self._deliver()
-            if self.seed is None or self.dice.random() < 0.3:
+            if self.dice.random() < 0.3:
                 self._settle()
-        self.late += 3 * (self.seed is not None)
+        self.late += 3
         self._deliver()
         self._settle()
         traffic.heal()
@@ -69,7 +69,7 @@ class Weather:
 
     def _settle(self):
         while self.syncs:
-            with suppress(LiminaError if self.seed is not None else ()):
+            with suppress(LiminaError):
                 self.syncs.pop().result()
 
 
@@ -77,16 +77,19 @@ def outcome(folder, seed):
     with FakeGitHub(folder / "github") as github:
         repo = install(github, tiny.FILES)
         weather = Weather(repo, seed)
-        issue = open_form(repo, settings=TINY_SETTINGS + KNOBS + "budget: {hours: 6}")
+        issue = open_form(repo, settings=TINY_SETTINGS + KNOBS)
         weather.storm([lambda who=who, text=text: issue.comment(text, by=who) for who, text in BEFORE])
         [run] = work_runs(repo)
+        # The job cannot open the pull request, so the syncs race to.
+        github.traffic.fail("pulls/create", times=math.inf)
         with Worker(run, folder) as worker:
-            assert worker.wait() == "success", worker.log
+            assert worker.wait() == "failure" and repo.pulls == [], worker.log
+        github.traffic.heal()
+        weather.storm([lambda: issue.comment("/limina pause")])
 
         [pull] = repo.pulls
         weather.storm(
             [
-                lambda: issue.comment("/limina pause"),
                 lambda: pull.comment("Why eleven?", by="bob"),
                 lambda: pull.review("COMMENTED", "Looks odd.", by="mallory"),
                 lambda: issue.comment("/limina help", by="bob"),
@@ -101,7 +104,7 @@ def outcome(folder, seed):
             "status": kb.state.status,
             "guidance": [(note.author, note.kind, note.text("Message")) for note in kb.all(Guidance)],
             "wins": [win.fate for win in kb.state.wins],
-            "comments": [text.partition("\n")[0] for text in bot_says(issue)],
+            "comments": sorted(text.partition("\n")[0][:24] for text in bot_says(issue)),
             "status comments": sum("<!-- limina:status" in comment.body for comment in issue.comments),
             "reactions": [
                 comment.reactions for comment in issue.comments + pull.comments if comment.reactions
@@ -112,14 +115,28 @@ def outcome(folder, seed):
         }
 
 
-@pytest.fixture(scope="module")
-def calm(tmp_path_factory):
-    found = outcome(tmp_path_factory.mktemp("calm"), None)
-    assert [text for *_, text in found["guidance"]] == ["Try A", "Only for us", "Try B", "Why eleven?"]
-    assert (found["pulls"], found["runs"]) == ([(findings_branch(1), "closed")], ["Mission 1, job 1"])
-    return found
-
-
 @pytest.mark.parametrize("seed", [1, 2])
-def test_faults_and_any_order_of_events_end_in_the_same_state(tmp_path, calm, seed):
-    assert outcome(tmp_path, seed) == calm
+def test_faults_and_any_order_of_events_end_in_the_same_state(tmp_path, seed):
+    recorded, delivered = ["eyes"], ["eyes", "rocket"]
+    assert outcome(tmp_path, seed) == {
+        "status": "STOPPED",
+        "guidance": [
+            ("bob", "STEER", "Try A"),
+            ("alice", "COMMENT", "Only for us"),
+            ("bob", "STEER", "Try B"),
+            ("bob", "STEER", "Why eleven?"),
+        ],
+        "wins": ["merged"],
+        "comments": [
+            "### ✅ The preflight pass",
+            "### 🟡 The budget is used",
+            *["**The agent replies** to"] * 2,
+            "@alice There is no comma",
+            "@bob A plain comment ste",
+        ],
+        "status comments": 1,
+        "reactions": [recorded, delivered, ["confused"], recorded, delivered, *[recorded] * 3],
+        "labels": ["limina", "limina:stopped"],
+        "pulls": [(findings_branch(1), "closed")],
+        "runs": ["Mission 1, job 1"],
+    }

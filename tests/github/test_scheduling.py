@@ -102,7 +102,7 @@ def test_a_busy_run_waits_its_turn_to_push_and_guidance_never_does(github, repo)
         try:
             first = pool.submit(store.execute, Command(Checkpoint(next_step="One"), "agent", epoch=epoch))
             assert not threading.Event().wait(0.3) and not first.done()
-            seconds[0] += 10
+            seconds[0] += 13
             first.result(30)
             second = pool.submit(store.execute, Command(Checkpoint(next_step="Two"), "agent", epoch=epoch))
             assert not threading.Event().wait(0.3) and not second.done()

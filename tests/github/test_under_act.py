@@ -126,7 +126,8 @@ def test_a_mission_goes_from_the_form_to_its_target_without_leaving_github(githu
         assert repo.pulls == [pull] and repo.read("value.toml", pull.head) == "value = 12\n"
 
         pull.merge("squash")
-        issue.comment("Now go to 20.")
+        repo.take_events()  # GitHub loses the merge's event.
+        pull.comment("Now go to 20.")
         jobs += act.drain()
 
     kb = kb_of(repo)

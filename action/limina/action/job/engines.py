@@ -11,7 +11,7 @@ from limina.kb.errors import LiminaError
 from limina.kb.settings import EngineName
 
 
-def install_engine(engine: EngineName | None, options: RunOptions) -> None:
+def install_engine(engine: EngineName, options: RunOptions) -> None:
     """An environment that `install.sh` did not make is not ours to change."""
     finished = {path.stem for path in Path(sys.prefix).glob("*.installed")}
     if engine not in MODEL_ENGINES or engine in finished or "base" not in finished:

@@ -11,7 +11,8 @@ from limina.action.lab.equipment import credentials_for
 from limina.action.options import RunOptions
 from limina.action.signals import stop_on_signals
 from limina.action.supervisor.run import RunFailed, run_mission
-from limina.core.github.errors import Unavailable
+from limina.core.github.errors import Unavailable, Uncertain
+from limina.core.github.pulls.branch import fetch_commit
 from limina.core.github.sync.live import LiveSync
 from limina.core.github.sync.mission import SHORT_LEASE, MissionSync
 from limina.core.github.sync.record import ledger_of
@@ -23,10 +24,14 @@ from limina.core.operations.runs import LeaseHeld
 from limina.core.store.branch import TryAgain
 from limina.core.store.command import Command, LeaseLost
 from limina.core.store.pace import Pace
-from limina.kb.errors import LiminaError
+from limina.kb.errors import LiminaError, Refused
 
 # Waiting this long on the runner costs less than the watchdog's next tick would, and is far sooner.
 SHORT_WAIT = timedelta(seconds=125)
+NO_KEY = (
+    "The job has no provider key. Add the secret `OPENAI_API_KEY` or `ANTHROPIC_API_KEY` under Settings > "
+    "Secrets and variables > Actions. Or use `engine: tuner`, which needs none."
+)
 
 
 def work(job: Job, sync: MissionSync, title: str, log: Log) -> None:
@@ -40,7 +45,7 @@ def work(job: Job, sync: MissionSync, title: str, log: Log) -> None:
     with stop_on_signals(stop):
         try:
             _run(job, sync, log, stop)
-        except (Unavailable, TryAgain, LeaseHeld, LeaseLost):
+        except (Unavailable, Uncertain, TryAgain, LeaseHeld, LeaseLost):
             raise  # The attempt stays open, so the watchdog counts it as lost and tries again.
         except RunFailed as error:
             failure = error
@@ -68,14 +73,12 @@ def _run(job: Job, sync: MissionSync, log: Log, stop: threading.Event) -> None:
         if not is_due(store.read().state, store.clock()):
             return
         engine = store.read().state.engine or credentials_for(host, options).default_engine()
+        if engine is None:
+            raise Refused(NO_KEY)
         install_engine(engine, options)
-        # The default branch may have been rewritten since, or have moved after it was fetched.
-        state = store.read().state
-        for commit in (
-            (state.lineage.baseline, state.lineage.base, state.chores.base) if state.lineage else ()
-        ):
-            if commit:
-                sync.site.fetch_commit(commit)
+        if lineage := store.read().state.lineage:
+            for commit in (lineage.baseline, lineage.base):  # The default branch may have been rewritten.
+                fetch_commit(host.code, sync.repository.remote, commit)
         give_up = store.clock() + SHORT_LEASE
         while not stop.is_set():
             try:

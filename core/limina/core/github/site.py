@@ -49,11 +49,6 @@ class Site:
         git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         return Code(git)
 
-    def fetch_commit(self, commit: str) -> None:
-        git, remote = self.code.git, self.repository.remote
-        if git.resolve(f"{commit}^{{commit}}") is None:
-            patiently(lambda: talk(git, remote, "fetch", "--quiet", remote.url, commit))
-
     def is_alive(self, holder: Holder) -> bool:
         """Of a holder that is no Actions run, only its lease's deadline tells."""
         if holder.kind != "actions":

@@ -4,8 +4,10 @@ import threading
 import time
 from collections.abc import Callable
 
-PUSHES_PER_MINUTE = 6
+PUSHES_PER_MINUTE = 5  # The rest is for bursts, and for the findings branch.
 BURST = 40
+# Urgent pushes are paid back, but never by a wait of more than a minute.
+MOST_OWED = 4
 _LOOK_EVERY = 0.1
 
 
@@ -22,8 +24,7 @@ class Pace:
             pass
 
     def spend(self) -> None:
-        # Urgent pushes run up no debt, which the agent would later pay for in one long wait.
-        self._left, self._counted = max(self._available() - 1, 0), self._clock()
+        self._left, self._counted = max(self._available() - 1, -MOST_OWED), self._clock()
 
     def _available(self) -> float:
         earned = (self._clock() - self._counted) / 60 * PUSHES_PER_MINUTE / self.sharers

@@ -71,8 +71,8 @@ class MissionSync:
             return
         # The net goes up first: it finishes whatever this sync fails at.
         self._watch()
-        self.acknowledge()
         try:
+            self.acknowledge()
             if LABEL not in issue.labels and self.store.read().state.status != Status.ARCHIVED:
                 self.repository.add_labels(self.number, [LABEL])
             self._publish_while_idle()

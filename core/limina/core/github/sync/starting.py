@@ -142,7 +142,7 @@ def _post_back(kb: Transaction, text: IssueText, doubt: str, approver: str) -> N
     ledger, mission = ledger_of(kb), _read(text)
     ledger.offer, ledger.accepted_as_of = Offer(digest=text.digest, challenge=mission.render()), text.as_of
     kb.write(LEDGER, ledger)
-    kb.set_active(next_step="Approve the mission's text.")
+    kb.set_active(blocker="The mission's text needs `/limina approve`.")
     shown = notices.offer(doubt, text.digest, f"# {mission.title}\n\n{issue_body(mission)}")
     kb.emit("notice", notices.to(approver, shown))
 
