@@ -58,7 +58,8 @@ def assert_read(tool, stdout, stderr, report, seconds):
     ]:
         assert reading.tool == tool
         assert reading.get("time").value == pytest.approx(geometric_mean(seconds), rel=precision)
-        assert reading.metrics["time"].is_time
+        assert len(reading.metrics) == 1 + len(seconds)
+        assert all(metric.is_time for metric in reading.metrics.values())
 
 
 @pytest.mark.parametrize("options", [[], ["--color=yes", "--benchmark-columns=ops,median,rounds"]])
@@ -118,6 +119,14 @@ def test_a_report_gives_its_time(tool, output, name, seconds):
 def test_a_report_with_no_one_time_is_refused(output, message):
     with pytest.raises(MetricError, match=message):
         read_metrics(output, "").get("time")
+
+
+def test_beside_a_report_other_numbers_are_found_but_not_listed():
+    reading = read_metrics("Mean +- std dev: 5.31 us +- 0.09 us\nrecall: 0.9\nMETRIC size=3")
+
+    assert (list(reading.metrics), reading.get("recall").value) == (["size", "time"], 0.9)
+    with pytest.raises(MetricError, match="no metric `std_dev`"):
+        reading.get("std_dev")
 
 
 def test_other_json_is_not_taken_for_a_report():

@@ -50,9 +50,12 @@ class Bench:
         self.repository = make_repository(folder / "repository", FILES | files)
         self.code = Code(Git(self.repository / ".git"))
         self.settings = Settings.model_validate(DEFAULTS | settings)
-        access = Access(env={"TOKEN": SECRET}, hosts=[])
-        self.referee = Referee(self.code, sandbox, self.scratch, access, Redactor([SECRET]))
-        self.base = self.code.tree_of("main")
+        self.sandbox, self.base = sandbox, self.code.tree_of("main")
+        self.referee = self.new_referee()
+
+    def new_referee(self, kept=None, token=SECRET):
+        access = Access(env={"TOKEN": token}, hosts=[])
+        return Referee(self.code, self.sandbox, self.scratch, access, Redactor([SECRET]), kept)
 
     def tree(self, files):
         git(self.repository, "checkout", "--quiet", "--detach", "main")

@@ -7,7 +7,7 @@ from limina.action.referee.mirror import Mirror, stamps
 from limina.action.sandbox.protocol import Room
 from limina.action.sandbox.unconfined import Unconfined
 from limina.kb.planning import evaluator_of
-from tests.referee.bench import Bench
+from tests.referee.bench import Bench, Recorder
 from tests.repositories import commit, git, write
 
 
@@ -80,6 +80,33 @@ def test_the_workspace_gets_its_own_copy_of_what_setup_makes(make_bench):
     assert ((room.checkout / "built").read_text(), (room.home / "tool").read_text()) == ("12", "x\nx\n")
     (room.home / "tool").write_text("x\n" * 99)
     assert bench.value({"src/value": "11"}) == 2
+
+
+def test_a_kept_set_up_is_taken_up_only_as_it_was_left(make_bench):
+    bench = make_bench({"answers/key": "1"}, setup="echo x >> ~/tool", hidden="answers")
+    kept = bench.folder / "kept"
+
+    def set_ups(*, close=True, **options):
+        bench.referee, observer = bench.new_referee(kept, **options), Recorder()
+        assert bench.experiment({"src/value": "9"}, observer=observer).verdict == "NO_GAIN"
+        if close:
+            bench.referee.close()
+        return sorted(line.split()[-1] for line in observer.lines if "`setup`" in line)
+
+    everything = ["base", "candidate", "champion"]
+    assert (set_ups(), set_ups()) == (everything, [])
+    write(kept, {"arms/arm-1/checkout/src/value": "99"})
+    assert set_ups() == ["candidate"]
+    write(kept, {"arms/base/home/tool": "spoilt"})
+    assert set_ups() == everything
+    assert set_ups(token="another") == everything
+
+    assert set_ups(token="another", close=False) == []
+    busy = bench.referee
+    assert set_ups(token="another") == everything
+    assert not (kept / "inventory.json").exists()  # So if `busy` were killed, nothing would be trusted.
+    busy.close()
+    assert set_ups(token="another") == []
 
 
 def test_without_a_sandbox_an_install_points_at_its_own_arm(tmp_path):

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 
 from limina.action.lab.equipment import open_equipment, scratch_folder
 from limina.action.options import RunOptions
 from limina.action.referee import Observer, Referee
 from limina.core.champion import restore_experiment
+from limina.core.code import Code
 from limina.core.project import Host
 from limina.kb.errors import Refused
-from limina.kb.measurement import Decision, Measurement, Preflight
+from limina.kb.measurement import Decision, Measurement, Plan, Preflight
 from limina.kb.mission import Mission
 from limina.kb.notes import Experiment, Finding, Note
+from limina.kb.planning import evaluator_of, rule_of
 from limina.kb.reader import Kb
 from limina.kb.rules import chain_problems, record_problems
-from limina.kb.settings import Budget, EngineName
+from limina.kb.settings import Budget, EngineName, Settings
 from limina.kb.usage import Usage
 from limina.kb.verdict import decide, holds, plan_again
 
@@ -44,6 +47,10 @@ def experiment_to_verify(kb: Kb, name: str) -> Experiment:
         raise Refused(f"{experiment.id} has no verdict from the referee, so there is nothing to verify.")
     if problem := next(iter([*chain_problems(note, kb.find), *record_problems(experiment, kb)]), None):
         raise Refused(f"The record of {note.id} does not hold: {problem}")
+    if not _follows(kb.measurement(experiment.id).plan, kb.mission.settings):
+        raise Refused(
+            f"The record of {note.id} does not hold: its commands or its rule are not the mission's own."
+        )
     if refusal := kb.measurement(experiment.id).invalid:
         raise Refused(f"{experiment.id} claims no result, so there is nothing to verify. {refusal}")
     return experiment
@@ -52,6 +59,7 @@ def experiment_to_verify(kb: Kb, name: str) -> Experiment:
 def verify(host: Host, kb: Kb, experiment: Experiment, options: RunOptions) -> Verification:
     original: Measurement = kb.measurement(experiment.id)
     restore_experiment(host.code, kb, experiment)
+    _require_recorded_trees(host.code, kb, experiment, original.plan)
     for revision, tree in original.plan.probe.at.items() if original.plan.probe else ():
         if host.code.git.resolve(f"{tree}^{{tree}}") is None:
             raise Refused(f"The revision `{revision}` is not in this clone. Run `git fetch --tags origin`.")
@@ -60,6 +68,29 @@ def verify(host: Host, kb: Kb, experiment: Experiment, options: RunOptions) -> V
     recorded, measured = decide(original), decide(again)
     assert recorded and measured
     return Verification(holds(original, again), recorded, measured)
+
+
+def _follows(plan: Plan, settings: Settings) -> bool:
+    """An investigation has no rule, and may be older than the settings that were approved."""
+    if plan.rule is None:
+        return True
+    if settings.goal is None:
+        return False
+    rule = rule_of(settings, timing=plan.rule.timing, candidate_number=plan.rule.candidate_number)
+    return (plan.evaluator, plan.rule) == (evaluator_of(settings), rule)
+
+
+def _require_recorded_trees(code: Code, kb: Kb, experiment: Experiment, plan: Plan) -> None:
+    """Against a weaker champion, or with another scorer, any change could be made to look like a gain."""
+    assert experiment.base
+    trees = list(
+        accumulate(map(kb.data, experiment.stands_on), code.apply, initial=code.tree_of(experiment.base))
+    )
+    if plan.trees.champion != trees[-1] or plan.trees.base not in trees:
+        raise Refused(
+            f"The record of {experiment.id} does not hold: it was not measured against the code that its "
+            "commit and patches make."
+        )
 
 
 @contextmanager

@@ -217,7 +217,7 @@ def _is_bare(reading: Reading) -> bool:
 
 
 def _form(name: str, reading: Reading) -> tuple[object, ...]:
-    return reading.tool, _is_bare(reading), name in reading.metrics, "METRIC" in reading.get(name).line
+    return reading.tool, _is_bare(reading), reading.plainness(name)
 
 
 def _benchmarks(reading: Reading) -> set[str]:

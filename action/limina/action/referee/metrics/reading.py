@@ -47,6 +47,13 @@ class Reading:
 
     def get(self, name: str) -> Metric:
         """The metric with this name or, failing that, the one whose printed name ends with it."""
+        return _settle(name, self._plainest(name)[1])
+
+    def plainness(self, name: str) -> tuple[Rank, bool]:
+        """How plainly the metric was stated, and whether under its whole name."""
+        return self._plainest(name)[0]
+
+    def _plainest(self, name: str) -> tuple[tuple[Rank, bool], list[Sighting]]:
         key = _key(name)
         ranked = [
             ((sighting.rank, _key(sighting.name) == key or sighting.rank < Rank.BAR), sighting)
@@ -58,7 +65,7 @@ class Reading:
         if not ranked:
             raise self._missing(name)
         best = max(rank for rank, _ in ranked)
-        return _settle(name, [sighting for rank, sighting in ranked if rank == best])
+        return best, [sighting for rank, sighting in ranked if rank == best]
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
@@ -77,9 +84,11 @@ class Reading:
     @cached_property
     def _stated(self) -> dict[str, list[Sighting]]:
         by_key = defaultdict(list)
+        # A benchmark tool also prints its version, its settings, a legend and the machine's details.
+        least = Rank.TOOL if self.tool else Rank.STATED
         everything = chain.from_iterable(self._by_last_word.values())
         for sighting in sorted(everything, key=lambda each: (-each.rank, each.name != "time")):
-            if sighting.rank >= Rank.STATED:
+            if sighting.rank >= least:
                 by_key[_key(sighting.name)].append(sighting)
         return by_key
 
@@ -99,7 +108,9 @@ class Reading:
 def read_metrics(stdout: str, stderr: str = "") -> Reading:
     out, err = list(shown_lines(stdout)), list(shown_lines(stderr))
     reports = read_reports("\n".join(line for line, _ in out + err))
-    sightings = chain(*reports.values(), find_sightings(out), find_sightings(err))
+    # It reads like a pair, but the number after it is the mean.
+    plain = ([line for line in stream if "Mean +- std dev:" not in line[0]] for stream in (out, err))
+    sightings = chain(*reports.values(), *map(find_sightings, plain))
     return Reading(sightings, _bare_number(out or err), next(iter(reports), None))
 
 

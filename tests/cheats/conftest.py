@@ -1,0 +1,1 @@
+from tests.referee.conftest import make_bench, sandbox  # noqa: F401
