@@ -30,7 +30,7 @@ COMMANDS = {
         "verify": "measuring",
         "kb": "kb",
     },
-    "Set up": {"resource": "resources", "runtime": "runtime"},
+    "Set up": {"resource": "resources", "runtime": "runtime", "serve": "serve"},
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
 _PLACELESS = ("example", "runtime")
