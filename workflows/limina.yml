@@ -38,12 +38,13 @@ permissions: {}
 jobs:
   # Records what people did, answers them, and asks for a `work` job if one is due. It gets no secret and
   # runs none of your code. The condition only saves minutes: Limina itself checks who may do what.
-  # A running mission reads its own plain comments.
+  # A running mission reads its own plain comments, and until LIMINA_APP_UNTIL, the App hears the rest.
   sync:
     name: Sync
     if: >-
       (github.event_name == 'workflow_dispatch' && !inputs.job) ||
-      (github.event.sender.type != 'Bot' && github.event_name == 'issue_comment' && (
+      (github.event.sender.type != 'Bot' && github.event_name == 'issue_comment' &&
+        github.event.comment.created_at > format('{0}', vars.LIMINA_APP_UNTIL) && (
         contains(github.event.comment.body, '/limina') ||
         (contains(github.event.issue.labels.*.name, 'limina') &&
           !contains(github.event.issue.labels.*.name, 'limina:running')) ||
@@ -52,12 +53,14 @@ jobs:
       (github.event_name == 'issues' && (
         (github.event.action == 'opened' && startsWith(github.event.issue.body, '### Research objective')) ||
         (github.event.action == 'labeled' && github.event.label.name == 'limina' &&
+          github.event.sender.type != 'Bot' &&
           !startsWith(github.event.issue.body, '### Research objective')) ||
         (github.event.action == 'closed' && contains(github.event.issue.labels.*.name, 'limina'))
       )) ||
       (startsWith(github.event.pull_request.head.ref, 'limina/') &&
         github.event.pull_request.head.repo.full_name == github.repository &&
-        (github.event.sender.type != 'Bot' || github.event_name == 'pull_request'))
+        (github.event_name == 'pull_request' || (github.event.sender.type != 'Bot' &&
+          github.event.review.submitted_at > format('{0}', vars.LIMINA_APP_UNTIL))))
     runs-on: ubuntu-24.04
     timeout-minutes: 20
     permissions:

@@ -7,7 +7,8 @@
         assert issue.comments[0].author == "github-actions[bot]"
 
 `hub` holds accounts and the clock; `repository`, `issues`, `pulls` and `workflows` hold the state and what
-people do; `traffic` counts, limits and breaks requests; `api/` answers them; `act` runs the workflows.
+people do; `traffic` counts, limits and breaks requests; `api/` answers them; `act` runs the workflows;
+`apps`, `deliveries` and `web` are what a GitHub App meets.
 """
 
 from tests.fake_github.hub import FakeGitHub

@@ -4,21 +4,26 @@ import itertools
 import secrets
 import threading
 import time
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from tests.fake_github.description import install
 from tests.fake_github.repository import Repository
 from tests.fake_github.server import Server
+from tests.fake_github.state import Token
 from tests.fake_github.traffic import Traffic
 
 
-@dataclass(frozen=True)
-class Token:
-    login: str
-    permissions: dict | None  # None for a person, who may do what their role allows
-    repository: Repository | None  # the only one that a job's or an App's token can write to
-    workflows: bool
+class Tokens(dict):
+    def __init__(self, github):
+        self.github = github
+
+    def get(self, value):
+        """The token, or an App's JWT, for as long as GitHub accepts it."""
+        if (token := super().get(value)) is None:
+            app = next((app for app in self.github.apps if app.accepts(value)), None)
+            return app and Token(app.login, {}, None, False, app=app)
+        withdrawn = token.installation and not token.installation.covers(token.repository)
+        return None if withdrawn or token.expires <= self.github.time() else token
 
 
 class FakeGitHub:
@@ -28,7 +33,7 @@ class FakeGitHub:
         install()
         self.directory = directory
         self.lock = threading.RLock()  # one request or one person's action at a time
-        self.repositories, self.tokens = {}, {}
+        self.repositories, self.tokens, self.apps = {}, Tokens(self), []
         self.violations = []
         self.traffic = Traffic(self)
         self._ids = itertools.count(5_000_000_001)  # past 32 bits, as GitHub's are
@@ -42,6 +47,8 @@ class FakeGitHub:
         return self
 
     def __exit__(self, *_):
+        for app in self.apps:
+            app.deliveries.close()
         self._server.stop()
         assert not self.violations, "Against GitHub's description:\n" + "\n".join(self.violations)
 

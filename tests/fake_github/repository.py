@@ -14,6 +14,7 @@ from tests.fake_github.state import ACTIONS_BOT, Event, action
 from tests.fake_github.workflows import WRITE_ALL, Workflows
 
 ROLES = ["none", "read", "triage", "write", "maintain", "admin"]
+_FOR_APPS = ("repository", "workflow_run")
 
 
 class Repository:
@@ -73,9 +74,26 @@ class Repository:
         return token | urls | {"GITHUB_REPOSITORY": self.name}
 
     def emit(self, name, by, run=None, **payload):
-        if by != ACTIONS_BOT or name == "workflow_dispatch":
-            context = {"repository": shapes.repository(self), "sender": shapes.user(self.github, by)}
-            self.events.append(Event(name, payload | context, run))
+        payload |= {"repository": shapes.repository(self), "sender": shapes.user(self.github, by)}
+        for app in self.github.apps:
+            app.hear(self, name, payload)
+        if name not in _FOR_APPS and (by != ACTIONS_BOT or name == "workflow_dispatch"):
+            self.events.append(Event(name, payload, run))
+
+    @action
+    def rename(self, name, *, by):
+        """With another owner it is a transfer, which takes it out of the old owner's installations."""
+        github, owner = self.github, name.partition("/")[0]
+        moved, old = owner != self.owner, self.name.partition("/")[2]
+        for installation in filter(None, (app.installation_of(self) for app in github.apps if moved)):
+            installation.remove(self)
+        github.repositories[name.lower()] = github.repositories.pop(self.name.lower())
+        self.name, self.owner = name, owner
+        self.web_url, self.api_url = f"{github.url}/{name}", f"{github.api_url}/repos/{name}"
+        for installation in filter(None, (app.installations.get(owner) for app in github.apps if moved)):
+            installation.repos.append(self)
+        changes = {} if moved else {"repository": {"name": {"from": old}}}
+        self.emit("repository", by, action="transferred" if moved else "renamed", changes=changes)
 
     def take_events(self):
         with self.github.lock:

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 
 from tests.fake_github import contract
 from tests.fake_github.api import HANDLERS
+from tests.fake_github.api.apps import ANONYMOUS, BY_JWT
 from tests.fake_github.api.call import Call
 from tests.fake_github.description import API_VERSION
 from tests.fake_github.refusal import Refusal
@@ -36,7 +37,7 @@ def _checked(github, method, url, headers, content, credential):
 
     request, fault = github.traffic.begin(operation.id, method, url.path, token)
     try:
-        status, body = _perform(call, method, HANDLERS[operation.id], fault)
+        status, body = _perform(call, method, operation.id, fault)
     except Refusal as refusal:
         status, body = refusal.status, refusal.body
         call.headers |= refusal.headers
@@ -53,13 +54,14 @@ def _checked(github, method, url, headers, content, credential):
     return status, call.headers, body
 
 
-def _perform(call, method, handler, fault):
-    if call.token is None:
+def _perform(call, method, name, fault):
+    if name not in ANONYMOUS and (call.token is None or bool(call.token.app) != (name in BY_JWT)):
         raise Refusal(401, "Bad credentials")
-    call.github.traffic.admit(call.token, method)
+    if name not in ANONYMOUS | BY_JWT:
+        call.github.traffic.admit(call.token, method)
     if fault and not fault.after:
         raise fault.refusal
-    result = handler(call)
+    result = HANDLERS[name](call)
     if fault:
         raise fault.refusal
     return result if isinstance(result, tuple) else (204 if result is None else 200, result)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from tests.fake_github import git_http, rest
+from tests.fake_github import git_http, rest, web
 
 
 class Server(ThreadingHTTPServer):
@@ -43,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         github, url = self.server.github, urlsplit(self.path)
-        area = git_http if git_http.PATH.fullmatch(url.path) else rest
+        area = next((area for area in (git_http, web) if area.PATH.fullmatch(url.path)), rest)
         status, headers, content = area.answer(
             github, self.command, url, self.headers, self._read_body(), self._credential()
         )

@@ -6,6 +6,17 @@ from functools import wraps
 ACTIONS_BOT = "github-actions[bot]"
 
 
+@dataclass(frozen=True)
+class Token:
+    login: str
+    permissions: dict | None  # None for a person, who may do what their role allows
+    repository: object  # the only one that a job's or an App's token can write to, or None
+    workflows: bool
+    expires: float = float("inf")
+    installation: object = None
+    app: object = None  # for its JWT
+
+
 @dataclass
 class Event:
     """Something that can start workflows. A dispatch comes with its queued `run`."""

@@ -128,7 +128,8 @@ class Traffic:
     def charge(self, token, requests):
         """Count against the hourly limit, and return the headers that report it."""
         now = int(self.github.time())
-        limit = self.limits.person_per_hour if token.permissions is None else self.limits.job_per_hour
+        is_job = token.permissions is not None and not token.installation
+        limit = self.limits.job_per_hour if is_job else self.limits.person_per_hour
         reset, used = self._hours.get(_account(token), (0, 0))
         if now >= reset:
             reset, used = now + 3600, 0
@@ -139,5 +140,5 @@ class Traffic:
 
 
 def _account(token):
-    """All jobs of a repository share one allowance."""
-    return token.login, token.repository
+    """All jobs of a repository share one allowance, and so do all tokens of an installation."""
+    return token.login, token.installation or token.repository

@@ -91,6 +91,8 @@ class Run:
     def finish(self, conclusion="success"):
         self.attempts[-1] = "completed", conclusion
         self.repo.github.tokens.pop(self.token, None)
+        shown = {"id": self.id, "path": f"{FOLDER}/{self.workflow.file}", "display_title": self.title}
+        self.repo.emit("workflow_run", self.actor, action="completed", workflow_run=shown)
 
     def rerun(self):
         self.attempts.append(("queued", None))

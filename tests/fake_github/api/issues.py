@@ -90,6 +90,12 @@ def list_comments(call):
     return call.page(call.since(_issue(call).comments), shapes.comment)
 
 
+@operation("issues/list-comments-for-repo", READ)
+def list_all_comments(call):
+    comments = [comment for issue in call.repo.threads.values() for comment in issue.comments]
+    return call.page(sorted(call.since(comments), key=lambda comment: comment.id), shapes.comment)
+
+
 @operation("issues/create-comment")
 def create_comment(call):
     return 201, shapes.comment(_writable(call, _issue(call)).comment(call.body["body"], by=call.login))

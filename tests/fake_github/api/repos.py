@@ -43,6 +43,16 @@ def get_ref(call):
     return _ref(call.repo, name, found(call.repo.git.refs().get(name)))
 
 
+@operation("git/create-ref", "contents:write")
+def create_ref(call):
+    repo, name, sha = call.repo, call.body["ref"], call.body["sha"]
+    if name in repo.git.refs():
+        raise Refusal(422, "Reference already exists")
+    with repo.pushed_by(call.login):
+        repo.git("update-ref", name, sha)
+    return 201, _ref(repo, name, sha)
+
+
 @operation("git/list-matching-refs", "contents:read")
 def list_refs(call):
     refs = call.repo.git.refs().items()

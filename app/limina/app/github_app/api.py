@@ -71,17 +71,6 @@ class AppApi(Api):
         """Of the App's bot."""
         return f"{self.as_app('read the App', 'GET', '/app')['slug']}[bot]"
 
-    def repositories_for(self, user_token: str) -> list[str]:
-        doing = "list your repositories"
-        return sorted(
-            repository["full_name"]
-            for installation in self.pages(doing, "/user/installations", user_token, "installations")
-            if installation["app_id"] == self._credentials.id and not installation["suspended_at"]
-            for repository in self.pages(
-                doing, f"/user/installations/{installation['id']}/repositories", user_token, "repositories"
-            )
-        )
-
     def exchange_code(self, server_url: str, code: str, redirect_uri: str) -> tuple[str, int]:
         form = self._credentials.model_dump(include={"client_id", "client_secret"})
         form |= {"code": code, "redirect_uri": redirect_uri}

@@ -79,7 +79,7 @@ class GitHubApp:
 
     def repositories_for(self, user_token: str) -> list[str]:
         """Those that have the App, and that this person was given access to."""
-        return self._api.repositories_for(user_token)
+        return self._installations.shared_with(user_token)
 
     def nudge(self, name: str, number: int) -> None:
         """Sync that mission soon. Any thread may call it."""
@@ -119,7 +119,8 @@ class GitHubApp:
                 for installation in self._installations.active():
                     self._sweeps.add_from_thread(Installation(installation))
             case Installation(number):
-                for name in self._installations.repositories(number):
-                    self._sweeps.add_from_thread(Repository(name))
+                for each in self._installations.repositories(number):
+                    if not each.archived:
+                        self._sweeps.add_from_thread(Repository(each.full_name.lower()))
             case Repository(name):
                 worker.sweep(name)

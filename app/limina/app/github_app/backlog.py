@@ -75,9 +75,12 @@ class Backlog(Generic[Task]):
             if (task := next((task for task in self._due if task not in self._running), None)) is None:
                 return
             del self._due[task]
-            timed = TASK_SECONDS.labels(self._name).time()(self._perform)
-            self._running[task] = self._loop.run_in_executor(self._threads, timed, task)
+            self._running[task] = self._loop.run_in_executor(self._threads, self._timed, task)
             self._running[task].add_done_callback(partial(self._finish, task))
+
+    def _timed(self, task: Task) -> float | None:
+        with TASK_SECONDS.labels(self._name).time():
+            return self._perform(task)
 
     def _finish(self, task: Task, outcome: asyncio.Future[float | None]) -> None:
         del self._running[task]

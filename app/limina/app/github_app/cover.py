@@ -8,7 +8,7 @@ import logging
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from limina.app.github_app.installations import Installations, Purpose
+from limina.app.github_app.installations import Installations, NotInstalled, Purpose
 from limina.core.github.errors import Forbidden, Rejected
 from limina.core.github.issues import timestamp
 
@@ -24,7 +24,7 @@ class Cover:
     def __init__(self, installations: Installations, name: str) -> None:
         self._installations, self._name = installations, name
         self.since: datetime | None = None
-        absent = (Forbidden, Rejected, KeyError, ValueError, OverflowError)
+        absent = (Forbidden, NotInstalled, KeyError, ValueError, OverflowError)
         with suppress(*absent), installations.client(name, Purpose.COVER) as repository:
             self.since = datetime.fromisoformat(repository.variables()[VARIABLE]).astimezone(UTC) - COVER
 
@@ -34,7 +34,7 @@ class Cover:
         try:
             with self._installations.client(self._name, Purpose.COVER) as repository:
                 repository.set_variable(VARIABLE, str(timestamp(swept + COVER)))
-        except (Forbidden, Rejected) as error:
+        except (Forbidden, Rejected, NotInstalled) as error:
             log.warning(
                 "Comments in %s cost Actions minutes until the App may write variables. %s", self._name, error
             )

@@ -77,6 +77,7 @@ class Payload(BaseModel):
     head_repository: Text = Field("", validation_alias=AliasPath("pull_request", "head", "repo", "full_name"))
     workflow: Text = Field("", validation_alias=AliasPath("workflow_run", "path"))
     run_title: Text = Field("", validation_alias=AliasPath("workflow_run", "display_title"))
+    old_name: Text = Field("", validation_alias=AliasPath("changes", "repository", "name", "from"))
     repositories: list[_Named] | None = None
     repositories_added: list[_Named] = []
     repositories_removed: list[_Named] = []
@@ -96,6 +97,8 @@ def tasks_for(event: str, payload: Payload) -> list[Thread | Sweep]:
         # A sweep sets up a repository that is new, and drops what we hold of one that is gone.
         listed = [*(payload.repositories or ()), *payload.repositories_added, *payload.repositories_removed]
         names = [name] if event == "repository" else [each.full_name.lower() for each in listed]
+        if payload.old_name:
+            names.append(f"{name.partition('/')[0]}/{payload.old_name.lower()}")
         sweeps: list[Thread | Sweep] = [Repository(each) for each in names]
         if event == "installation" and payload.installation and payload.action not in ("deleted", "suspend"):
             sweeps.append(Installation(payload.installation))

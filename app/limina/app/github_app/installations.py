@@ -12,7 +12,8 @@ from cachetools import LRUCache, TTLCache
 from limina.app.github_app.api import AppApi
 from limina.core.git import GitError
 from limina.core.github.client import GitHubRepository
-from limina.core.github.errors import GitHubError, NotFound
+from limina.core.github.errors import GitHubError, NotFound, Rejected
+from limina.core.github.models import RepositoryInfo
 from limina.kb.errors import LiminaError
 
 REMEMBERED = 4096
@@ -43,17 +44,28 @@ class Installations:
         self._api, self._urls, self._clock = api, (api_url, server_url), clock
         self._lock = threading.Lock()
         self._ids: TTLCache[str, int | None] = TTLCache(REMEMBERED, TRUSTED_SECONDS)
+        self._installed: TTLCache[None, set[int]] = TTLCache(1, TRUSTED_SECONDS)
         self._tokens: LRUCache[tuple[str, Purpose], tuple[str, datetime]] = LRUCache(REMEMBERED)
 
     def active(self) -> list[int]:
         found = self._api.pages("list the App's installations", "/app/installations", self._api.jwt())
         return [installation["id"] for installation in found if not installation["suspended_at"]]
 
-    def repositories(self, installation: int) -> list[str]:
-        """Without those that are archived, where nothing can be written."""
+    def repositories(self, installation: int) -> list[RepositoryInfo]:
         token, _ = self._mint(installation, {"permissions": {"metadata": "read"}})
         found = self._api.pages("list repositories", "/installation/repositories", token, "repositories")
-        return [each["full_name"].lower() for each in found if not each["archived"]]
+        return list(map(RepositoryInfo.model_validate, found))
+
+    def shared_with(self, user_token: str) -> list[str]:
+        """Not from /user/installations, which refuses every token but those of our own sign-in."""
+        own = list(self._api.pages("list your repositories", "/user/repos", user_token))
+        with self._lock:
+            installed = self._installed.get(None)
+        if installed is None:
+            installed = {each.id for number in self.active() for each in self.repositories(number)}
+            with self._lock:
+                self._installed[None] = installed
+        return sorted(each["full_name"] for each in own if each["id"] in installed)
 
     def find(self, name: str, *, afresh: bool = False) -> int | None:
         """None if the App is not installed there, or is suspended."""
@@ -74,6 +86,7 @@ class Installations:
     def forget(self) -> None:
         with self._lock:
             self._ids.clear()
+            self._installed.clear()
             self._tokens.clear()
 
     @contextmanager
@@ -96,7 +109,12 @@ class Installations:
                 raise NotInstalled(f"The App is not installed in {name}, or is suspended.")
             permissions = dict.fromkeys(purpose.value, "write") | {"metadata": "read"}
             scope = {"repositories": [name.partition("/")[2]], "permissions": permissions}
-            known = self._mint(installation, scope)
+            try:
+                known = self._mint(installation, scope)
+            except Rejected as error:  # GitHub follows an old name to the installation, and no further.
+                raise NotInstalled(
+                    f"{name} has moved, or the App lacks a permission there. {error}"
+                ) from error
             with self._lock:
                 self._tokens[name, purpose] = known
         return known[0]

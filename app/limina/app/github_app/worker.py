@@ -21,8 +21,7 @@ from limina.core.github.location import WORKFLOW
 from limina.core.github.site import Site
 from limina.core.github.sync.mission import MissionSync, is_watched
 from limina.core.github.sync.waking import next_look
-from limina.core.github.sync.watchdog import RECENTLY
-from limina.core.github.sync.watchdog import _candidates as candidates
+from limina.core.github.sync.watchdog import RECENTLY, candidates
 from limina.kb.errors import LiminaError
 from limina.kb.state import Holder
 
@@ -47,9 +46,9 @@ class Worker:
 
     def sync(self, thread: Thread) -> float | None:
         """Return in how many seconds the mission needs another sync, if nothing happens until then."""
-        with self._unless_gone(thread.repository):
-            with self.installations.client(thread.repository, Purpose.SYNC) as repository:
-                return self._sync(repository, thread)
+        name = thread.repository
+        with self._unless_gone(name), self.installations.client(name, Purpose.SYNC) as repository:
+            return self._sync(repository, thread)
         return None
 
     def sweep(self, name: str) -> None:
@@ -102,7 +101,7 @@ class Worker:
     def _threads(self, repository: GitHubRepository, since: datetime) -> Iterator[Thread]:
         """What the watchdog would sync, and whatever people have given a command on."""
         with self._site(repository, 0) as site:
-            missions = dict(candidates(site))
+            missions = dict(candidates(site, since))
         asked = {
             Thread(repository.name, int(place[2]), place[1] == "pull")
             for comment in repository.recent_comments(since)

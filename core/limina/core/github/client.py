@@ -93,6 +93,11 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
             self._api.get(f"read the branch {branch}", f"git/ref/heads/{quote(branch)}")["object"]["sha"]
         )
 
+    def create_branch(self, name: str, commit: str) -> None:
+        """Raises AlreadyExists if there is one."""
+        body = {"ref": f"refs/heads/{name}", "sha": commit}
+        self._api.create(f"create the branch {name}", "git/refs", body)
+
     def missions(self) -> list[int]:
         """Those that have a branch."""
         refs = self._api.get("list the missions", "git/matching-refs/heads/limina/")

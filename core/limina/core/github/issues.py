@@ -64,6 +64,11 @@ class IssueCalls:
         found = self._api.get_all(doing, f"issues/{number}/comments", query)
         return [Comment.model_validate(comment) for comment in found]
 
+    def recent_comments(self, since: datetime) -> list[Comment]:
+        """On every issue and pull request, oldest first."""
+        found = self._api.get_all("read recent comments", "issues/comments", {"since": timestamp(since)})
+        return [Comment.model_validate(comment) for comment in found]
+
     def create_comment(self, number: int, body: str) -> Comment:
         created = self._api.create(f"comment on #{number}", f"issues/{number}/comments", {"body": body})
         return Comment.model_validate(created)

@@ -11,6 +11,7 @@ from limina.core.github.issue_page.labels import STATUS_LABELS
 from limina.core.github.issue_page.markers import Posted, find_posted, marked, unmarked
 from limina.core.github.issue_page.pace import Pace
 from limina.core.github.models import ACTIONS_BOT, Comment
+from limina.core.github.sync.record import apps_of
 from limina.core.store.store import Store
 from limina.core.views.announcements import announcement, is_announced
 from limina.core.views.status import status_comment, without_clock
@@ -27,7 +28,7 @@ _OUR_LABELS = {label.name for label in STATUS_LABELS.values()}
 
 
 class IssuePage:
-    """`bots` are the logins that Limina posts under. A marker in anyone else's comment means nothing."""
+    """Limina posts as `bots` and as the Apps on record. A marker in anyone else's comment means nothing."""
 
     def __init__(
         self, repository: GitHubRepository, store: Store, bots: Collection[str] = (ACTIONS_BOT,)
@@ -96,7 +97,7 @@ class IssuePage:
 
     def _look(self, kb: Kb) -> None:
         known, number = self._posted.announced, self._store.mission
-        self._posted = find_posted(self._repository.comments(number), self._bots, kb)
+        self._posted = find_posted(self._repository.comments(number), self._bots | apps_of(kb), kb)
         self._posted.announced = max(
             known, self._posted.announced, key=lambda event: event.seq if event else 0
         )

@@ -7,13 +7,13 @@ from functools import cached_property
 from limina.core.github.errors import NotFound
 from limina.core.github.issue_page import IssuePage
 from limina.core.github.location import WATCHDOG
-from limina.core.github.models import ACTIONS_BOT, Comment, Issue
+from limina.core.github.models import Comment, Issue
 from limina.core.github.pulls import PullRequests
 from limina.core.github.site import Site
 from limina.core.github.sync.hearing import Close, Hear
 from limina.core.github.sync.intake import LABEL, Intake
 from limina.core.github.sync.receipts import Receipts, answer_outside_a_mission
-from limina.core.github.sync.record import ledger_of
+from limina.core.github.sync.record import Introduce, apps_of, ledger_of
 from limina.core.github.sync.schedule import ensure_job
 from limina.core.lease import HARNESS, lease_for
 from limina.core.operations.runs import LeaseHeld, ReleaseLease, TakeLease
@@ -22,6 +22,8 @@ from limina.kb.reader import Kb
 from limina.kb.state import Holder, Status
 
 SHORT_LEASE = timedelta(minutes=15)
+# Nobody can tell that an App has died, and a job would wait out its lease on a runner.
+APP_LEASE = timedelta(minutes=2)
 # Whatever a person does starts a job, so the watchdog is only a net, and each of its ticks costs a minute.
 WATCHED_FOR = timedelta(days=7)
 _ROUNDS = 5
@@ -47,7 +49,7 @@ class MissionSync:
 
     @cached_property
     def page(self) -> IssuePage:
-        return IssuePage(self.repository, self.store, (ACTIONS_BOT, self._app or ACTIONS_BOT))
+        return IssuePage(self.repository, self.store)
 
     @cached_property
     def pulls(self) -> PullRequests:
@@ -92,6 +94,8 @@ class MissionSync:
         self._receipts.send(self.store.read(), self._comments)
 
     def publish(self, epoch: int, *, final: bool) -> None:
+        if self._app and self._app not in apps_of(self.store.read()):
+            self.store.execute(Command(Introduce(self._app), HARNESS, epoch=epoch))
         try:
             if not self._app:
                 self.pulls.publish(epoch, final=final)
@@ -108,7 +112,8 @@ class MissionSync:
             elif not (lease or self.page.is_behind() or (not self._app and self.pulls.is_behind())):
                 return
             try:
-                wish = TakeLease(self._holder, store.clock() + SHORT_LEASE, counts_time=False)
+                deadline = store.clock() + (APP_LEASE if self._app else SHORT_LEASE)
+                wish = TakeLease(self._holder, deadline, counts_time=False)
                 epoch = lease_for(store, wish, self.site.is_alive)
             except LeaseHeld:
                 return

@@ -1,12 +1,13 @@
 """GitHub's bookkeeping on a mission's branch, under `kb/github/`."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
-from limina.core.store.transaction import Result
+from limina.core.store.transaction import Result, Transaction
 from limina.kb.reader import Kb
 from limina.kb.state import Record
 
-LEDGER = "github/sync.json"
+LEDGER, APPS = "github/sync.json", "github/apps.json"
 
 # Orders what people did: the second, then comments before closes, then GitHub's id.
 Position = tuple[datetime, int, int]
@@ -46,6 +47,25 @@ class Disposition(Record):
     refusals: list[str] = []
     guidance: list[str] = []
     result: Result = {}
+
+
+class Apps(Record):
+    """The bots of the Apps that have posted for this mission, so that a job knows their comments for ours."""
+
+    logins: list[str]
+
+
+@dataclass(frozen=True)
+class Introduce:
+    login: str
+
+    def apply(self, kb: Transaction) -> Result:
+        kb.write(APPS, Apps(logins=sorted({*apps_of(kb), self.login})))
+        return {}
+
+
+def apps_of(kb: Kb) -> set[str]:
+    return set() if kb.files.read(APPS) is None else set(kb.record(APPS, Apps).logins)
 
 
 def ledger_of(kb: Kb) -> Ledger:

@@ -1,7 +1,7 @@
 """The scheduled pass over a repository, which catches what events missed and then switches itself off."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from limina.core.github.location import WATCHDOG
 from limina.core.github.site import Site
@@ -16,7 +16,7 @@ RECENTLY = timedelta(days=1)
 def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
     """Sync every mission that may need it, and return what went wrong. One failure stops no other mission."""
     problems, watched = [], False
-    for number, recent in _candidates(site):
+    for number, recent in candidates(site):
         try:
             if recent or _is_watched(site, number):
                 MissionSync(site, number, holder, app).sync()
@@ -28,7 +28,7 @@ def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
         needed = True
         try:
             # A mission that started meanwhile found the watchdog on, and left it at that.
-            needed = any(_is_watched(site, number) for number, _ in _candidates(site))
+            needed = any(_is_watched(site, number) for number, _ in candidates(site))
         finally:
             if needed:
                 site.repository.set_workflow_enabled(WATCHDOG, True)
@@ -40,12 +40,13 @@ def _is_watched(site: Site, number: int) -> bool:
     return store.exists() and is_watched(store.read(), site.clock())
 
 
-def _candidates(site: Site) -> Iterator[tuple[int, bool]]:
+def candidates(site: Site, since: datetime | None = None) -> Iterator[tuple[int, bool]]:
     """Each mission's number, and whether its issue changed recently. Those long closed cost nothing."""
     now = site.clock()
+    since = since or now - RECENTLY
     issues = {issue.number: issue for issue in site.repository.issues(state="all", label=LABEL)}
-    recent = {number for number, issue in issues.items() if now - issue.updated_at < RECENTLY}
+    recent = {number for number, issue in issues.items() if issue.updated_at > since}
     for number in sorted({*site.missions(), *recent}):
         issue = issues.get(number)
-        if issue is None or issue.state == "open" or now - issue.updated_at < WATCHED_FOR:
+        if issue is None or issue.state == "open" or issue.updated_at > min(since, now - WATCHED_FOR):
             yield number, number in recent
