@@ -21,7 +21,9 @@ from limina.action.sandbox.protocol import Access
 from limina.core.code import Code
 from limina.core.git import Git
 from limina.core.redaction import Redactor
-from limina.kb.measurement import Decision, Measurement, Pair, Sample, Trees, Verdict
+from limina.kb.duel import FRESH_PAIRS
+from limina.kb.knockout import sides_left
+from limina.kb.measurement import Decision, Draw, Measurement, Pair, Sample, Trees, Verdict
 from limina.kb.planning import champion_values, plan_experiment
 from limina.kb.runs import PAIR_STAGES, PairStage, Runs, RunStage
 from limina.kb.settings import Settings
@@ -104,7 +106,7 @@ class Simulated(Runs):
     """Makes each run when the rule first asks for it."""
 
     def __init__(self, planned: Measurement, machine: "Machine", effect: float) -> None:
-        super().__init__(planned.model_copy(update={stage: [] for stage in PAIR_STAGES}))
+        super().__init__(planned.model_copy(update={stage: [] for stage in ("knockout", *PAIR_STAGES)}))
         self.machine, self.effect = machine, effect
         self.screen_seed, self.screen_luck = next(SEEDS), machine.luck()
 
@@ -113,6 +115,13 @@ class Simulated(Runs):
             sample = self._sample(self.screen_seed, self.screen_luck - self.effect * (stage == "first_run"))
             self.record = self.record.model_copy(update={stage: sample})
         return super().run(stage)
+
+    def draw(self, index: int) -> Draw:
+        if index == len(self.record.knockout):
+            side = self.machine.rng.choice(sides_left(self.record))
+            run = self._sample(next(SEEDS), self.machine.luck() - self.effect * (side == "candidate"))
+            self.record.knockout.append(Draw(side=side, run=run))
+        return super().draw(index)
 
     def pair(self, stage: PairStage, index: int) -> Pair:
         if index == len(pairs := getattr(self.record, stage)):
@@ -172,6 +181,11 @@ def wins(results: list[tuple[Measurement, Decision]]) -> list[Measurement]:
     return [record for record, decision in results if decision.verdict is Verdict.WIN]
 
 
+def runs_to_the_bar(record: Measurement, decision: Decision) -> int:
+    """Until luck is ruled out, by the knockout or the duel. A win's six fresh pairs come on top."""
+    return decision.runs - 2 * FRESH_PAIRS * (decision.verdict is Verdict.WIN or bool(record.fresh_pairs))
+
+
 def simulate(world: World, missions: int, trials: int) -> dict[str, float]:
     machine = Machine(world)
     fooled, runs = [], []
@@ -186,6 +200,7 @@ def simulate(world: World, missions: int, trials: int) -> dict[str, float]:
         "naive": fmean(machine.naive_is_fooled() for _ in range(missions)),
         "runs/null": fmean(runs),
         **{f"power {effect}σ": len(records) / trials for effect, records in won.items()},
+        "runs/5σ": median(runs_to_the_bar(*result) for result in machine.trials(5, trials // 4)),
         "true holds": fmean(machine.verifies(record, 2) for record in claims),
         "false holds": fmean(machine.verifies(record, 0) for record in claims),
     }
@@ -242,23 +257,21 @@ def main() -> None:
         if len(rows) == 1:
             print(f"{'noise':<20}", *(f"{column:>11}" for column in row))
         print(f"{world.name:<20}", *(f"{value:>11.3f}" for value in row.values()), flush=True)
-    clear = [record for record, _ in Machine(SIX[0]).trials(5, trials)]
+    clear = Machine(SIX[0]).trials(5, trials)
     figures = {
         "false_wins_per_100": max(rows[world]["false wins"] for world in SIX),
         "naive_per_100": max(rows[world]["naive"] for world in SIX),
         "power_3_sigma": min(rows[world]["power 3σ"] for world in SIX),
         "runs_per_null": max(rows[world]["runs/null"] for world in SIX),
-        # Up to the duel's verdict. The fresh pairs that give a winner's figure come on top.
-        "runs_per_clear_win": median(
-            1 + bool(record.control_run) + 2 * len(record.pairs) for record in clear
-        ),
-        "fresh_runs_per_win": median(2 * len(record.fresh_pairs) for record in clear),
+        "runs_per_clear_win": median(runs_to_the_bar(*result) for result in clear),
+        "all_runs_per_clear_win": median(decision.runs for _, decision in clear),
+        "clear_wins_by_knockout": fmean(not record.fresh_pairs for record in wins(clear)),
     }
     if not quick:
         figures |= real_identical_candidates(200)
     print()
     for key, value in figures.items():
-        print(f"{key:<20} {value:>11.4g}")
+        print(f"{key:<24} {value:>11.4g}")
     print(json.dumps({key: round(value, 4) for key, value in figures.items()}))
 
 

@@ -2,7 +2,8 @@
 
 from itertools import count
 
-from limina.kb.measurement import Pair, Sample, Trees
+from limina.kb.knockout import sides_left
+from limina.kb.measurement import Draw, Pair, Sample, Trees
 from limina.kb.planning import plan_experiment
 from limina.kb.runs import Needed
 from limina.kb.settings import Settings
@@ -46,6 +47,9 @@ def play(record, champion, candidate, steps=1000, **by_stage):
             value = sample(seed, new)
         elif needed.stage == "control_run":
             value = sample(record.first_run.seed, old)
+        elif needed.stage == "knockout":
+            side = sides_left(record)[-(index % 2)]  # The sides take turns, the candidate first.
+            value = [*held, Draw(side=side, run=sample(seed, new if side == "candidate" else old))]
         else:
             value = [*held, Pair(first="champion", champion=sample(seed, old), candidate=sample(seed, new))]
         record = record.model_copy(update={needed.stage: value})

@@ -1,7 +1,11 @@
 from collections import Counter
+from math import comb
 
 import pytest
+from pydantic import ValidationError
 
+from limina.kb.duel import FRESH_PAIRS
+from limina.kb.knockout import quota
 from limina.kb.measurement import Measurement, Pair
 from limina.kb.planning import champion_values
 from limina.kb.runs import ImpossibleRecord
@@ -30,8 +34,16 @@ def test_coin_tosses_win_in_under_5_percent_of_missions_of_any_length():
             open_scores = following
         return won
 
+    def knockout(number):
+        runs = quota(planned(number=number).plan.rule)
+        return 1 / comb(sum(runs.values()), runs["candidate"])
+
     assert chance(1) == pytest.approx(0.00034, rel=0.02)
-    assert 1 - (1 - chance(1)) ** 100 * (1 - chance(101)) ** 900 * (1 - chance(1001)) ** 9000 < 0.05
+    assert 1 - (1 - chance(1) - knockout(1)) ** 100 == pytest.approx(0.048, abs=0.0005)
+    spared = 1
+    for number, candidates in ((1, 100), (101, 900), (1001, 9000)):
+        spared *= (1 - chance(number) - knockout(number) / 2**FRESH_PAIRS) ** candidates
+    assert 1 - spared < 0.05
 
 
 def test_a_win_reports_the_fresh_pairs_and_not_those_that_picked_it():
@@ -66,7 +78,7 @@ def test_a_win_reports_the_fresh_pairs_and_not_those_that_picked_it():
         ({"deterministic": True}, 10, [11, 12], "WIN", 38, "13 of 13"),
         ({"deterministic": True, "recent": [10]}, 10, 10, "NO_GAIN", 1, "always gets score 10"),
         ({"recent": [10] * 5}, 10, 10, "NO_GAIN", 1, "always gets score 10"),
-        ({"recent": [10] * 5}, 10, 11, "WIN", 39, "13 of 13"),
+        ({"recent": [10] * 5}, 10, 11, "WIN", 28, "worst of 8 runs"),
         ({"recent": NOISY}, 10, 3, "NO_GAIN", 1, "score near 10"),
         ({"recent": NOISY}, 10, 9.9, "NO_GAIN", 2, "On the same seed"),
         ({"recent": NOISY}, 10.2, 10.1, "NO_GAIN", 3, "not better in 1 paired run:"),
@@ -78,6 +90,33 @@ def test_verdicts(changes, champion, candidate, verdict, runs, words):
     found = decide(play(planned(**changes), champion, candidate))
     assert (found.verdict, found.runs) == (verdict, runs)
     assert words in found.reason
+
+
+@pytest.mark.parametrize(
+    ("goal", "champion", "candidate", "figures"),
+    [
+        ("maximize", [0.3, 0.4, 0.5], [0.39, 0.41, 0.58], (0.4, 0.48, 0.08, (0.01, 0.09))),
+        ("minimize", [0.39, 0.41, 0.58], [0.3, 0.4, 0.5], (0.41, 0.33, 0.08, (0.01, 0.09))),
+        ("maximize", 0.3672, [0.4288, 0.4289], (0.3672, 0.42885, 0.06165, (0.0616, 0.0617))),
+        ("minimize", [0.7, 0.9, 50], 0.1 + 0.2, (0.9, 0.3, 0.6, (0.4, 49.7))),
+        ("minimize", 1e9, 1.25e-9, (1e9, 1.25e-9, 1e9, (1e9, 1e9))),
+    ],
+)
+def test_the_figures_add_up_and_carry_no_dust(goal, champion, candidate, figures):
+    found = decide(play(planned(goal=f"{goal} score"), champion, candidate))
+    assert (found.champion, found.candidate, found.gain, found.interval) == figures
+
+
+def test_a_reason_rounds_as_the_tables_do():
+    assert decide(play(planned(), 0.123456, 1234567.8)).reason.endswith("from 0.1235 to 1,234,568.")
+    screened = decide(play(planned(recent=[0.3] * 5), 0.3, 0.1))
+    assert (screened.champion, screened.candidate, screened.gain) == (0.3, 0.1, -0.2)
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), -1.7e308])
+def test_a_record_holds_no_value_that_has_no_difference(value):
+    with pytest.raises(ValidationError):
+        sample(1, value)
 
 
 def test_a_duel_that_fresh_pairs_contradict_is_no_win():

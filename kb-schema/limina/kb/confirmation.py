@@ -1,9 +1,11 @@
 """Fresh pairs that test one claim: for a mission's final figure, and for `limina verify`."""
 
 from limina.kb.duel import settle_guards
+from limina.kb.estimates import estimate
 from limina.kb.measurement import Decision, Plan, Rule, Verdict
 from limina.kb.runs import Runs
-from limina.kb.scoring import CONFIRMATION_RACE, estimate, outcomes, repeats_exactly
+from limina.kb.scoring import CONFIRMATION_RACE, outcomes, repeats_exactly
+from limina.kb.text import number
 
 ESTIMATE_PAIRS = 9  # The fewest whose 95% interval leaves out the extreme at each end.
 
@@ -22,7 +24,7 @@ def confirm(plan: Plan, rule: Rule, runs: Runs) -> Decision:
     if apart:
         guards |= settle_guards(rule, apart, runs, "baseline_pairs")
     found = estimate(rule, pairs)
-    reason = f"In fresh runs {name} went from {found.champion:.6g} to {found.candidate:.6g}, "
+    reason = f"In fresh runs {name} went from {number(found.champion)} to {number(found.candidate)}, "
     reason += "a gain that luck does not explain" if better else "which does not show a gain"
     for guard, kept in guards.items():
         if not kept:

@@ -1,9 +1,10 @@
-"""The rule: screen, duel, guards, holdout, then fresh pairs for the figure. docs/referee.md explains it."""
+"""The rule: screen, knockout, duel, guards, holdout, then the figure. docs/referee.md explains it."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from limina.kb import screen
+from limina.kb import knockout, screen
+from limina.kb.estimates import estimate, estimate_from
 from limina.kb.measurement import Decision, Plan, Rule, Verdict
 from limina.kb.quantities import Guard
 from limina.kb.runs import CandidateFailed, PairStage, Runs
@@ -12,11 +13,11 @@ from limina.kb.scoring import (
     HOLDOUT_RACE,
     better_in_sum,
     duel_race,
-    estimate,
     guard_result,
     outcomes,
     repeats_exactly,
 )
+from limina.kb.text import number
 
 FRESH_PAIRS = 6  # The fewest whose range is a 95% interval for the median.
 
@@ -29,7 +30,7 @@ class Duel:
         self.metric = rule.goal.metric
         self.screening = screen.has_screen(rule, plan.recent)
         self.guards: dict[str, bool | None] = {}
-        self.assumed = False
+        self.assumed = self.knocked_out = False
         needs_baseline = plan.trees.baseline != plan.trees.champion
         self.baseline_guards = [guard for guard in rule.keep if guard.relative and needs_baseline]
         self.own_guards = [guard for guard in rule.keep if guard not in self.baseline_guards]
@@ -52,18 +53,17 @@ class Duel:
         if (rejection := screen.first_run_rejection(self.rule, self.plan.recent, self.runs)) is None:
             return None
         champion, comparison = rejection
-        candidate = self.runs.run("first_run").metrics[self.metric]
-        return self._end(
-            Verdict.NO_GAIN,
-            f"{comparison} is not {self._better}.",
-            screened=True,
-            champion=champion,
-            candidate=candidate,
-            gain=self.rule.goal.improvement(champion, candidate),
-        )
+        found = vars(estimate_from(self.rule, [champion], [self._first])) | {"interval": None}
+        return self._end(Verdict.NO_GAIN, f"{comparison} is not {self._better}.", screened=True, **found)
 
     def _goal(self) -> Decision | None:
         race = duel_race(self.rule.candidate_number)
+        stood_out = self.screening and knockout.worth_trying(self.rule, self.plan.recent, self._first)
+        all_on_top = (
+            stood_out
+            and not self.rule.deterministic
+            and knockout.knocks_out(self.rule, self.own_guards, self.runs)
+        )
         series = self.runs.growing("pairs")
         while True:
             pairs = next(series)
@@ -77,6 +77,10 @@ class Duel:
             for guard in self.own_guards:
                 if guard_result(self.rule, guard, pairs) is False:
                     return self._broken(guard, "pairs")
+            if all_on_top and results == [1] * FRESH_PAIRS:
+                # All six, because a candidate that only adds a coin toss tops 8 runs once in 256.
+                self.knocked_out = True
+                return None
             if (won := race.result(results)) is False:
                 return self._end(Verdict.NO_GAIN, self._not_shown(results))
             if won and not better_in_sum(self.rule, pairs):
@@ -84,10 +88,9 @@ class Duel:
                 return self._end(Verdict.NO_GAIN, reason)
             if won:
                 return None
-            if self.screening:
-                first = self.runs.run("first_run").metrics[self.metric]
-                if screen.stumbles(self.rule, self.plan.recent, first, pairs):
-                    return self._end(Verdict.NO_GAIN, self._not_shown(results), screened=True)
+            doubtful = self.screening and not stood_out
+            if doubtful and screen.stumbles(self.rule, self.plan.recent, self._first, pairs):
+                return self._end(Verdict.NO_GAIN, self._not_shown(results), screened=True)
 
     def _keep(self, guards: Sequence[Guard], stage: PairStage) -> Decision | None:
         if not guards:
@@ -131,9 +134,8 @@ class Duel:
             return False
 
     def _win(self) -> Decision:
-        fresh = estimate(
-            self.rule, next(self.runs.growing("fresh_pairs", 1 if self.assumed else FRESH_PAIRS))
-        )
+        stage: PairStage = "pairs" if self.knocked_out else "fresh_pairs"
+        fresh = estimate(self.rule, next(self.runs.growing(stage, 1 if self.assumed else FRESH_PAIRS)))
         if fresh.gain <= 0:
             reason = "The candidate won its duel, but fresh runs did not show the gain again."
             return self._end(Verdict.INCONCLUSIVE, reason, **vars(fresh))
@@ -141,10 +143,17 @@ class Duel:
         how = f"in {results.count(1)} of {len(results)} paired runs"
         if self.assumed:
             how = "with the same values in every run (assumed deterministic)"
+        if self.knocked_out:
+            runs = knockout.quota(self.rule)
+            how = f"even with its worst of {runs['candidate']} runs against the best of {runs['champion']}"
         holdout = " and passed the holdout" if self.plan.evaluator.holdout else ""
-        change = f"fresh runs moved {self.metric} from {fresh.champion:.6g} to {fresh.candidate:.6g}"
+        change = f"fresh runs moved {self.metric} from {number(fresh.champion)} to {number(fresh.candidate)}"
         reason = f"The candidate beat the champion {how}{holdout}; {change}."
         return self._end(Verdict.WIN, reason, assumed_deterministic=self.assumed, **vars(fresh))
+
+    @property
+    def _first(self) -> float:
+        return self.runs.run("first_run").metrics[self.metric]
 
     @property
     def _better(self) -> str:
@@ -157,7 +166,7 @@ class Duel:
             return f"The candidate's {self.metric} was the same as the champion's in all {runs}."
         if 1 not in results:
             found = estimate(self.rule, self.runs.so_far("pairs"))
-            figures = f"{found.candidate:.6g} against the champion's {found.champion:.6g}"
+            figures = f"{number(found.candidate)} against the champion's {number(found.champion)}"
             return f"The candidate's {self.metric} was not {self._better} in {runs}: {figures}."
         wins = f"{results.count(1)} of {runs}"
         return f"The candidate's {self.metric} was {self._better} in {wins}, too few to rule out luck."
@@ -166,8 +175,10 @@ class Duel:
         self.guards[str(guard)] = False
         last = self.runs.so_far(stage)[-1]
         value, baseline = last.candidate.metrics[guard.metric], last.champion.metrics[guard.metric]
-        limit = f"{guard.limit(baseline):.6g}" + f", from the baseline's {baseline:.6g}" * guard.relative
-        reason = f"The candidate breaks the guard `{guard}`: it got {value:.6g} where the limit is {limit}."
+        limit = number(guard.limit(baseline)) + f", from the baseline's {number(baseline)}" * guard.relative
+        reason = (
+            f"The candidate breaks the guard `{guard}`: it got {number(value)} where the limit is {limit}."
+        )
         return self._end(Verdict.NO_GAIN, reason)
 
     def _end(self, verdict: Verdict, reason: str, **fields: Any) -> Decision:

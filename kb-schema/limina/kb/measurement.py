@@ -4,12 +4,15 @@ It is `kb/research/data/E007/measurement.json`. `limina.kb.verdict.decide` turns
 """
 
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from limina.kb.quantities import Amount, Goal, Guard
 from limina.kb.settings import Holdout, Strict
+
+Side = Literal["champion", "candidate"]
+Value = Annotated[float, Field(gt=-1e300, lt=1e300)]  # So that the difference of two is finite.
 
 
 class Verdict(StrEnum):
@@ -78,7 +81,7 @@ class Plan(Strict):
     evaluator: Evaluator
     rule: Rule | None = None
     probe: Probe | None = None
-    recent: list[float] = []
+    recent: list[Value] = []
     holdout_allowed: bool = True
     holdout_paid: bool = False
 
@@ -87,14 +90,21 @@ class Sample(Strict):
     """One measured run. `error` says why it failed."""
 
     seed: int
-    metrics: dict[str, float] = {}
+    metrics: dict[str, Value] = {}
     error: str | None = None
 
 
 class Pair(Strict):
-    first: Literal["champion", "candidate"]
+    first: Side
     champion: Sample
     candidate: Sample
+
+
+class Draw(Strict):
+    """One run of the knockout, and the side that was drawn for it."""
+
+    side: Side
+    run: Sample
 
 
 class Measurement(Strict):
@@ -110,6 +120,7 @@ class Measurement(Strict):
     stopped: str | None = None
     first_run: Sample | None = None
     control_run: Sample | None = None
+    knockout: list[Draw] = []
     pairs: list[Pair] = []
     baseline_pairs: list[Pair] = []
     holdout_pairs: list[Pair] = []
@@ -128,8 +139,9 @@ class Revision(Strict):
 class Decision(Strict):
     """`gain` and `interval` are in the metric's unit, positive when the candidate is better.
 
-    `runs` leaves out the holdout's, whose number would tell more than pass or fail. `guards` says of
-    each guard whether it was kept (None: undecided). `better` is a confirmation's answer.
+    `champion` and `candidate` differ by exactly `gain`. `runs` leaves out the holdout's, whose number
+    would tell more than pass or fail. `guards` says of each guard whether it was kept (None: undecided).
+    `better` is a confirmation's answer.
     """
 
     verdict: Verdict

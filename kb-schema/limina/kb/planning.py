@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 
 from limina.kb.errors import BadInput, Refused
+from limina.kb.knockout import side_values
 from limina.kb.measurement import Evaluator, Measurement, Plan, Probe, Rule, Trees, Verdict
 from limina.kb.quantities import Amount
 from limina.kb.scoring import constant, values
@@ -63,13 +64,13 @@ def plan_experiment(
 
 
 def _resubmitted(earlier: Measurement, plan: Plan) -> Measurement:
-    """No scored pair is ever dropped, so a candidate has one duel however often it is sent.
+    """No scored run is ever dropped, so a candidate has one knockout and one duel however often it is sent.
 
-    That includes a pair in which it failed: it could fail on purpose on a seed that it would lose.
+    That includes a run in which it failed: it could fail on purpose on a seed that it would lose.
     """
     record = earlier.model_copy(update={"invalid": None, "stopped": None})
     found = decide(record)
-    if not record.pairs and (found is None or found.verdict is Verdict.INVALID):
+    if not (record.knockout or record.pairs) and (found is None or found.verdict is Verdict.INVALID):
         return Measurement(plan=plan)
     paid = bool(record.holdout_pairs or (found and found.verdict is Verdict.WIN))
     changes: dict[str, object] = {
@@ -116,7 +117,8 @@ def champion_values(measurement: Measurement) -> list[float]:
         return []
     name = plan.rule.goal.metric
     pairs = [pair for pair in (*measurement.pairs, *measurement.fresh_pairs) if pair.candidate.error is None]
-    champion, candidate = values(pairs, name)
+    drawn, paired = side_values(measurement.knockout, name), values(pairs, name)
+    champion, candidate = drawn[0] + paired[0], drawn[1] + paired[1]
     if plan.kind == "confirm" or (found and found.verdict is Verdict.WIN):
         return candidate[-RECENT_VALUES:]
     control = [measurement.control_run.metrics[name]] if measurement.control_run else []

@@ -2,8 +2,8 @@
 
 from itertools import permutations
 from math import comb
-from statistics import median
 
+from limina.kb.estimates import usual_value
 from limina.kb.measurement import Decision, Measurement, Probe, Revision, Sample, Verdict
 from limina.kb.runs import ImpossibleRecord, Needed
 
@@ -33,7 +33,7 @@ def summarise(measurement: Measurement) -> dict[str, Revision]:
         name: Revision(
             runs=len(samples),
             failures=sum(sample.error is not None for sample in samples),
-            metrics={metric: median(found) for metric, found in _by_metric(samples).items()},
+            metrics={metric: usual_value(found) for metric, found in _by_metric(samples).items()},
         )
         for name, samples in measurement.probe_runs.items()
     }

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Literal
 
 from limina.kb.errors import Refused
-from limina.kb.measurement import Measurement, Pair, Sample
+from limina.kb.measurement import Draw, Measurement, Pair, Sample
 
 RunStage = Literal["first_run", "control_run"]
 PairStage = Literal["pairs", "baseline_pairs", "holdout_pairs", "fresh_pairs"]
@@ -23,7 +23,7 @@ class ImpossibleRecord(Refused):
 class Needed(Exception):
     """The rule cannot go on without another run. `stage` is the record's field that it belongs in."""
 
-    stage: RunStage | PairStage | Literal["probe_runs"]
+    stage: RunStage | PairStage | Literal["knockout", "probe_runs"]
     revision: str = ""
 
 
@@ -36,7 +36,7 @@ class Runs:
 
     def __init__(self, measurement: Measurement) -> None:
         self.record = measurement
-        self.taken: dict[str, int] = dict.fromkeys((*RUN_STAGES, *PAIR_STAGES), 0)
+        self.taken: dict[str, int] = dict.fromkeys((*RUN_STAGES, "knockout", *PAIR_STAGES), 0)
 
     def run(self, stage: RunStage) -> Sample:
         sample: Sample | None = getattr(self.record, stage)
@@ -46,6 +46,14 @@ class Runs:
         if sample.error is not None:
             raise CandidateFailed(sample.error)
         return sample
+
+    def draw(self, index: int) -> Draw:
+        if index >= len(self.record.knockout):
+            raise Needed("knockout")
+        self.taken["knockout"] = index + 1
+        if (draw := self.record.knockout[index]).run.error is not None:
+            raise CandidateFailed(draw.run.error)
+        return draw
 
     def pair(self, stage: PairStage, index: int) -> Pair:
         pairs: list[Pair] = getattr(self.record, stage)
@@ -73,7 +81,7 @@ class Runs:
     def visible(self) -> int:
         """How many runs were taken outside the holdout."""
         pairs = sum(self.taken[stage] for stage in PAIR_STAGES if stage != "holdout_pairs")
-        return 2 * pairs + sum(self.taken[stage] for stage in RUN_STAGES)
+        return 2 * pairs + sum(self.taken[stage] for stage in (*RUN_STAGES, "knockout"))
 
     def refuse_leftovers(self) -> None:
         for stage, taken in self.taken.items():
@@ -84,6 +92,13 @@ class Runs:
 
 def all_pairs(measurement: Measurement) -> list[Pair]:
     return [pair for stage in PAIR_STAGES for pair in getattr(measurement, stage)]
+
+
+def used_seeds(measurement: Measurement) -> list[int]:
+    """One for each pair, and for each run that has no partner."""
+    runs = [measurement.first_run, *(draw.run for draw in measurement.knockout)]
+    runs += [pair.champion for pair in all_pairs(measurement)]
+    return [run.seed for run in runs if run]
 
 
 def check_shape(measurement: Measurement) -> None:
@@ -99,14 +114,17 @@ def check_shape(measurement: Measurement) -> None:
         partners.append((control, first))
     if any(champion.seed != candidate.seed for champion, candidate in partners):
         raise ImpossibleRecord("the two runs of a pair have different seeds")
-    if any(champion.error is not None for champion, _ in partners):
-        raise ImpossibleRecord("it counts a pair in which the champion failed")
-    seeds = [pair.champion.seed for pair in pairs] + ([first.seed] if first else [])
+    champions = [champion for champion, _ in partners]
+    champions += [draw.run for draw in measurement.knockout if draw.side == "champion"]
+    if any(champion.error is not None for champion in champions):
+        raise ImpossibleRecord("it counts a run in which the champion failed")
+    seeds = used_seeds(measurement)
     if len(set(seeds)) < len(seeds):
         raise ImpossibleRecord("a seed is used twice")
     if plan.rule:
         visible = [*measurement.pairs, *measurement.baseline_pairs, *measurement.fresh_pairs]
-        _require(plan.rule.metrics, [first, control, *_samples(visible)])
+        drawn = [draw.run for draw in measurement.knockout]
+        _require(plan.rule.metrics, [first, control, *drawn, *_samples(visible)])
         _require([plan.rule.goal.metric], _samples(measurement.holdout_pairs))
 
 

@@ -1,9 +1,8 @@
-"""The arithmetic of pairs: who won one, what a series of them shows, and how large the gain is."""
+"""The arithmetic of pairs: who won one, and what a series of them shows."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
 
 from limina.kb.measurement import Pair, Rule
 from limina.kb.quantities import Guard
@@ -69,6 +68,11 @@ def compare(rule: Rule, champion: float, candidate: float) -> int:
     return 1 if gain > needed or same(gain, needed) else -1
 
 
+def ranked(rule: Rule, found: Sequence[float]) -> list[float]:
+    """The best value first."""
+    return sorted(found, reverse=rule.goal.maximize)
+
+
 def values(pairs: Sequence[Pair], metric: str) -> tuple[list[float], list[float]]:
     """The champion's values and the candidate's."""
     return [p.champion.metrics[metric] for p in pairs], [p.candidate.metrics[metric] for p in pairs]
@@ -90,33 +94,14 @@ def repeats_exactly(pairs: Sequence[Pair], metric: str) -> bool:
     return len(pairs) >= 2 and all(constant(arm) for arm in values(pairs, metric))
 
 
+def within(guard: Guard, baseline: float, value: float) -> bool:
+    return guard.holds(value, baseline) or same(value, guard.limit(baseline))
+
+
 def guard_result(rule: Rule, guard: Guard, pairs: Sequence[Pair]) -> bool | None:
     """Whether the candidate keeps `guard`. For a relative one, the other arm must be the baseline."""
-    kept = [
-        1 if guard.holds(value, baseline) or same(value, guard.limit(baseline)) else -1
-        for baseline, value in zip(*values(pairs, guard.metric), strict=True)
-    ]
+    kept = [1 if within(guard, *both) else -1 for both in zip(*values(pairs, guard.metric), strict=True)]
     if rule.deterministic and repeats_exactly(pairs, guard.metric):
         return kept[0] == 1
     score = GUARD_RACE.score(kept)
     return True if score >= GUARD_RACE.bar else False if score <= GUARD_RACE.floor else None
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """Medians. `interval` holds the true median gain with at least 95% confidence, from 6 pairs on."""
-
-    champion: float
-    candidate: float
-    gain: float
-    interval: tuple[float, float]
-
-
-def estimate(rule: Rule, pairs: Sequence[Pair]) -> Estimate:
-    champion, candidate = values(pairs, rule.goal.metric)
-    gains = sorted(map(rule.goal.improvement, champion, candidate))
-    # The sign test's interval: drop as many gains from each end as a 2.5% binomial tail allows.
-    count, dropped = len(gains), 0
-    while sum(math.comb(count, below) for below in range(dropped + 2)) <= 0.025 * 2**count:
-        dropped += 1
-    return Estimate(median(champion), median(candidate), median(gains), (gains[dropped], gains[-1 - dropped]))

@@ -9,7 +9,8 @@ from statistics import median
 
 from limina.kb.measurement import Pair, Rule
 from limina.kb.runs import Runs
-from limina.kb.scoring import compare, constant, values
+from limina.kb.scoring import compare, constant, ranked, values
+from limina.kb.text import number
 
 FEWEST_RECENT = 5
 SCREENED_PAIRS = 2
@@ -25,16 +26,17 @@ def first_run_rejection(rule: Rule, recent: Sequence[float], runs: Runs) -> tupl
     value, usual = runs.run("first_run").metrics[name], median(recent)
     if compare(rule, usual, value) == 1:
         return None
+    its = f"and the candidate's {number(value)}"
     if constant(recent):
-        return usual, f"The champion always gets {name} {usual:.6g}, and the candidate's {value:.6g}"
-    if rule.goal.improvement(value, _ranked(rule, recent)[-2]) > _spread(recent):
+        return usual, f"The champion always gets {name} {number(usual)}, {its}"
+    if rule.goal.improvement(value, ranked(rule, recent)[-2]) > _spread(recent):
         if rule.timing:
             return None  # A stall of the machine looks the same.
-        return usual, f"The champion gets {name} near {usual:.6g}, and the candidate's {value:.6g}"
+        return usual, f"The champion gets {name} near {number(usual)}, {its}"
     control = runs.run("control_run").metrics[name]
     if compare(rule, control, value) == 1:
         return None
-    return control, f"On the same seed the champion got {name} {control:.6g}, and the candidate's {value:.6g}"
+    return control, f"On the same seed the champion got {name} {number(control)}, {its}"
 
 
 def stumbles(rule: Rule, recent: Sequence[float], first: float, pairs: Sequence[Pair]) -> bool:
@@ -42,13 +44,9 @@ def stumbles(rule: Rule, recent: Sequence[float], first: float, pairs: Sequence[
     if len(pairs) > SCREENED_PAIRS:
         return False
     champion, candidate = values(pairs, rule.goal.metric)
-    best = _ranked(rule, recent)[:2][-1]
+    best = ranked(rule, recent)[:2][-1]
     stood_out = any(compare(rule, best, value) == 1 for value in (first, *candidate))
     return compare(rule, champion[-1], candidate[-1]) == -1 and not stood_out
-
-
-def _ranked(rule: Rule, recent: Sequence[float]) -> list[float]:
-    return sorted(recent, reverse=rule.goal.maximize)
 
 
 def _spread(recent: Sequence[float]) -> float:

@@ -1,13 +1,13 @@
 """From a measurement's record to its verdict, with nothing else consulted."""
 
-from statistics import median
-
 from limina.kb.confirmation import confirm
 from limina.kb.duel import Duel
+from limina.kb.estimates import usual_value
 from limina.kb.measurement import Decision, Measurement, Plan, Rule, Verdict
 from limina.kb.probes import probe_holds, record_probe, summarise
 from limina.kb.runs import CandidateFailed, Needed, Runs, check_shape
 from limina.kb.settings import Settings
+from limina.kb.text import number
 
 
 def decide(measurement: Measurement) -> Decision | None:
@@ -52,10 +52,10 @@ def judge(runs: Runs) -> Decision:
 
 
 def _quick(plan: Plan, rule: Rule, runs: Runs) -> Decision:
-    value = runs.run("first_run").metrics[rule.goal.metric]
-    usual = median(plan.recent) if plan.recent else None
-    beside = "" if usual is None else f", beside {usual:.6g} in the champion's recent runs"
-    reason = f"One quick run gave {rule.goal.metric} {value:.6g}{beside}; only a full experiment can win."
+    value = usual_value([runs.run("first_run").metrics[rule.goal.metric]])
+    usual = usual_value(plan.recent) if plan.recent else None
+    beside = "" if usual is None else f", beside {number(usual)} in the champion's recent runs"
+    reason = f"One quick run gave {rule.goal.metric} {number(value)}{beside}; only a full experiment can win."
     return Decision(verdict=Verdict.RECORDED, reason=reason, champion=usual, candidate=value, runs=1)
 
 
@@ -72,7 +72,6 @@ def reaches_target(measurement: Measurement, settings: Settings) -> bool:
     if found.champion is None or found.candidate is None or found.gain is None:
         return False
     if settings.target.percent:
-        # The gain within pairs is free of the seeds' noise, which the two medians are not.
         needed = settings.target.size(found.champion)
         reached = bool(found.better) and found.gain >= needed * (1 - 1e-9)
     else:

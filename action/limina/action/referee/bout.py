@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from slugify import slugify
 
@@ -12,8 +12,10 @@ from limina.action.referee.commands import Failed, Step, ending
 from limina.action.referee.evaluation import Evaluation, Result, own_metrics, printed_metrics
 from limina.action.referee.metrics import read_metrics
 from limina.action.referee.observer import Stopped
-from limina.kb.measurement import Measurement, Pair, Sample
-from limina.kb.runs import Needed, PairStage, all_pairs
+from limina.kb.knockout import sides_left
+from limina.kb.measurement import Draw, Measurement, Pair, Sample, Side
+from limina.kb.runs import Needed, PairStage, used_seeds
+from limina.kb.text import number
 from limina.kb.verdict import next_step
 
 MOST_REPEATS = 20
@@ -52,6 +54,8 @@ class Bout:
             case "control_run":
                 assert self.record.first_run
                 return _sound("champion", self._single("champion", self.record.first_run.seed)).sample
+            case "knockout":
+                return [*self.record.knockout, self._draw()]
             case "probe_runs":
                 runs = self.record.probe_runs
                 return runs | {
@@ -71,8 +75,7 @@ class Bout:
             raise not_its_fault(role, failure) from failure
 
     def _unused_seed(self) -> int:
-        used = {pair.champion.seed for pair in all_pairs(self.record)}
-        used |= {self.record.first_run.seed} if self.record.first_run else set()
+        used = used_seeds(self.record)
         return next(seed for seed in iter(new_seed, None) if seed not in used)
 
     def _undisturbed(self, make: Callable[[], Made]) -> Made:
@@ -91,17 +94,23 @@ class Bout:
         self._timed |= any(metric.is_time for metric in asked)
         return result
 
-    def _single(self, role: str, seed: int) -> Result:
+    def _single(self, role: str, seed: int, label: str = "One run") -> Result:
         result = self._undisturbed(partial(self._evaluate, self.evaluation, self._arm(role), seed, role))
-        self.observer.progress(f"One run: {self._shown(role, result)}")
+        self.observer.progress(f"{label}: {self._shown(role, result)}")
         return result
+
+    def _draw(self) -> Draw:
+        """The side is drawn once, so a run that is disturbed and made again leaves the order as it was."""
+        side = secrets.choice(sides_left(self.record))
+        result = self._single(side, self._unused_seed(), f"Knockout run {len(self.record.knockout) + 1}")
+        return Draw(side=side, run=(_sound(side, result) if side == "champion" else result).sample)
 
     def _pair(self, stage: PairStage) -> Pair:
         rival = "baseline" if stage == "baseline_pairs" else "champion"
         evaluation = self.evaluation.on_holdout() if stage == "holdout_pairs" else self.evaluation
         arms = {role: self._arm(role) for role in (rival, "candidate")}
-        number = len(getattr(self.record, stage)) + 1
-        if stage == "holdout_pairs" and number == 1:
+        turn = len(getattr(self.record, stage)) + 1
+        if stage == "holdout_pairs" and turn == 1:
             self.observer.progress("Confirming on the holdout")
 
         def both() -> dict[str, Result]:
@@ -113,13 +122,13 @@ class Bout:
         candidate = evaluation.compared(champion, results["candidate"])
         if stage in _PROGRESS:
             shown = f"{self._shown(rival, champion)}, {self._shown('candidate', candidate)}"
-            self.observer.progress(f"{_PROGRESS[stage]} {number}: {shown}")
-        first: Literal["champion", "candidate"] = "champion" if next(iter(results)) == rival else "candidate"
+            self.observer.progress(f"{_PROGRESS[stage]} {turn}: {shown}")
+        first: Side = "champion" if next(iter(results)) == rival else "candidate"
         return Pair(first=first, champion=champion.sample, candidate=candidate.sample)
 
     def _shown(self, role: str, result: Result) -> str:
         name = self.evaluation.names[0]
-        return f"{role} failed" if result.error else f"{role} {name} {result.metrics[name].value:.6g}"
+        return f"{role} failed" if result.error else f"{role} {name} {number(result.metrics[name].value)}"
 
     def _probe(self, revision: str) -> Sample:
         probe, commands = self.plan.probe, self.commands
@@ -131,9 +140,9 @@ class Bout:
         failed = bool(outcome.exit_code or outcome.timed_out)
         commands.outcomes[f"{name}-{'failed' if failed else 'passed'}.log"] = outcome
         error = f"It {ending(step, outcome)}." if failed else None
-        number = len(self.record.probe_runs.get(revision, ())) + 1
+        turn = len(self.record.probe_runs.get(revision, ())) + 1
         self.observer.progress(
-            f"Run {number} of {probe.repeat} at {revision}: {'failed' if failed else 'passed'}"
+            f"Run {turn} of {probe.repeat} at {revision}: {'failed' if failed else 'passed'}"
         )
         metrics = printed_metrics(read_metrics(outcome.stdout, outcome.stderr), commands.redactor)
         return Result(seed, metrics | own_metrics(outcome), error).sample
@@ -150,7 +159,7 @@ class Bout:
 
 
 def _sound(role: str, result: Result) -> Result:
-    """A pair in which the champion failed says nothing of the candidate, so it is not recorded."""
+    """A run in which the champion failed says nothing of the candidate, so it is not recorded."""
     if result.error is not None:
         raise not_its_fault(role, Failed(result.error))
     return result
