@@ -154,7 +154,10 @@ class Installation:
             "id": self.id,
             "app_id": app.id,
             "app_slug": app.slug,
-            "account": owner,
+            # The description wants an account to be a user and an enterprise at once.
+            "account": owner
+            | shapes.each("name slug", self.owner)
+            | shapes.each("created_at updated_at", None),
             "target_id": owner["id"],
             "target_type": "Organization",
             "single_file_name": None,

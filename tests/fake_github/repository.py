@@ -84,7 +84,9 @@ class Repository:
     def rename(self, name, *, by):
         """With another owner it is a transfer, which takes it out of the old owner's installations."""
         github, owner = self.github, name.partition("/")[0]
-        moved, old = owner != self.owner, self.name.partition("/")[2]
+        moved, changes = owner != self.owner, {"repository": {"name": {"from": self.name.partition("/")[2]}}}
+        if moved:
+            changes = {"owner": {"from": {"user": shapes.user(github, self.owner)}}}
         for installation in filter(None, (app.installation_of(self) for app in github.apps if moved)):
             installation.remove(self)
         github.repositories[name.lower()] = github.repositories.pop(self.name.lower())
@@ -92,7 +94,6 @@ class Repository:
         self.web_url, self.api_url = f"{github.url}/{name}", f"{github.api_url}/repos/{name}"
         for installation in filter(None, (app.installations.get(owner) for app in github.apps if moved)):
             installation.repos.append(self)
-        changes = {} if moved else {"repository": {"name": {"from": old}}}
         self.emit("repository", by, action="transferred" if moved else "renamed", changes=changes)
 
     def take_events(self):

@@ -19,31 +19,39 @@ _NAMED_MEMBERS = {"properties", "schemas", "parameters", "responses", "headers"}
 
 
 def install():
-    """Return the description's path. Processes that find it missing wait for the first to fetch it."""
-    if not INSTALLED.exists():
-        INSTALLED.parent.mkdir(exist_ok=True)
-        with INSTALLED.with_suffix(".lock").open("w") as lock:
+    """Return the description's path."""
+
+    def reduce(whole):
+        return _reduced({key: whole[key] for key in ("paths", "components")})
+
+    return fetched(INSTALLED, f"@octokit/openapi@{VERSION}", SHA512, "generated/api.github.com.json", reduce)
+
+
+def fetched(path, package, sha512, file, reduce):
+    """Keep a JSON `file` of an npm package at `path`. Processes that find it missing wait for the first."""
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        with path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not INSTALLED.exists():
-                whole = _download()
-                partial = INSTALLED.with_suffix(".partial")
-                partial.write_text(json.dumps(_reduced({key: whole[key] for key in ("paths", "components")})))
-                partial.replace(INSTALLED)
-    return INSTALLED
+            if not path.exists():
+                partial = path.with_suffix(".partial")
+                partial.write_text(json.dumps(reduce(_download(package, sha512, file))))
+                partial.replace(path)
+    return path
 
 
-def _download():
+def _download(package, sha512, file):
     if not shutil.which("npm"):
-        raise RuntimeError("The tests need npm once, to fetch GitHub's OpenAPI description. Install Node.js.")
+        raise RuntimeError(f"The tests need npm once, to fetch {package}. Install Node.js.")
     with tempfile.TemporaryDirectory() as scratch:
-        command = ["npm", "pack", "--loglevel=error", "--ignore-scripts", f"@octokit/openapi@{VERSION}"]
+        command = ["npm", "pack", "--loglevel=error", "--ignore-scripts", package]
         subprocess.run(command, cwd=scratch, stdout=subprocess.DEVNULL, check=True)
         [archive] = Path(scratch).glob("*.tgz")
-        if hashlib.sha512(archive.read_bytes()).digest() != base64.b64decode(SHA512):
+        if hashlib.sha512(archive.read_bytes()).digest() != base64.b64decode(sha512):
             raise RuntimeError(f"{archive.name} does not have the pinned hash.")
-        with tarfile.open(archive, "r|gz") as package:
-            member = next(each for each in package if each.name == "package/generated/api.github.com.json")
-            return json.load(package.extractfile(member))
+        with tarfile.open(archive, "r|gz") as files:
+            member = next(each for each in files if each.name == f"package/{file}")
+            return json.load(files.extractfile(member))
 
 
 def _reduced(node, named=False):

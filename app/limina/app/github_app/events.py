@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from pydantic import AliasPath, BaseModel, Field
+from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from limina.app.github_app.set_up import SET_UP_BRANCH
 from limina.core.github.location import WORKFLOW_PATH
@@ -26,6 +26,7 @@ FINDINGS = re.compile(r"limina/(\d{1,10})/findings")
 _JOB = re.compile(r"Mission (\d{1,10}), job \d+")
 # Looser than the reader of commands, and quick enough to come before the acknowledgement.
 _COMMAND = re.compile(r"(?:^|\s|\ufeff|\u200b)/[a-z]{5,7}(?![^\s:,])", re.IGNORECASE)
+_OLD_OWNER = [AliasPath("changes", "owner", "from", kind, "login") for kind in ("user", "organization")]
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Payload(BaseModel):
     workflow: Text = Field("", validation_alias=AliasPath("workflow_run", "path"))
     run_title: Text = Field("", validation_alias=AliasPath("workflow_run", "display_title"))
     old_name: Text = Field("", validation_alias=AliasPath("changes", "repository", "name", "from"))
+    old_owner: Text = Field("", validation_alias=AliasChoices(*_OLD_OWNER))
     repositories: list[_Named] | None = None
     repositories_added: list[_Named] = []
     repositories_removed: list[_Named] = []
@@ -97,8 +99,9 @@ def tasks_for(event: str, payload: Payload) -> list[Thread | Sweep]:
         # A sweep sets up a repository that is new, and drops what we hold of one that is gone.
         listed = [*(payload.repositories or ()), *payload.repositories_added, *payload.repositories_removed]
         names = [name] if event == "repository" else [each.full_name.lower() for each in listed]
-        if payload.old_name:
-            names.append(f"{name.partition('/')[0]}/{payload.old_name.lower()}")
+        if event == "repository" and (payload.old_owner or payload.old_name):
+            owner, _, short = name.partition("/")
+            names.append(f"{payload.old_owner or owner}/{payload.old_name or short}".lower())
         sweeps: list[Thread | Sweep] = [Repository(each) for each in names]
         if event == "installation" and payload.installation and payload.action not in ("deleted", "suspend"):
             sweeps.append(Installation(payload.installation))
