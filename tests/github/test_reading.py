@@ -25,7 +25,7 @@ QUOTED_MAIL = "> /limina stop\n>\n> —\n> Reply to this email directly, view it
 
 
 def wishes(body):
-    return operations(read_comment(body), Said("url", Role.EDITOR, None, None))
+    return operations(read_comment(body), Said("url", Role.EDITOR, None, None, None))
 
 
 def remark(text):

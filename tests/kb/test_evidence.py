@@ -141,6 +141,8 @@ def test_an_export_is_valid_and_every_link_in_it_opens(folder):
         (E1, "candidate: 12.0", "candidate: 99.0", "`candidate` is 99.0, but the samples give 12.0"),
         (E1, "| 12 |", "| 99 |", "`## Results` differs"),
         (E1, "to 12", "to 99", "`reason` has a number that the samples do not give"),
+        (E1, "It was quick.", "It was slow.", "edited by hand"),
+        (H1, "it does not.", "never.", "edited by hand"),
         (F1, "| 12 |", "| 99 |", "`## Evidence` differs"),
         (F1, "gain: 2.0", "gain: 20.0", "its figures differ from those of E001"),
         (

@@ -9,6 +9,7 @@ from limina.action import standing_guidance
 from limina.core import budget
 from limina.core.views.headline import headline
 from limina.kb.document import render_frontmatter
+from limina.kb.library import library_of
 from limina.kb.mission import written
 from limina.kb.notes import ChallengeReview, Experiment, Hypothesis, Lesson, Literature, Note, StrategicReview
 from limina.kb.reader import Kb
@@ -72,6 +73,8 @@ def _standing(kb: Kb, now: datetime) -> Iterable[str]:
         yield f"Gains under about {number(preflight.smallest_gain)} are usually lost in the noise."
     if settings.holdout:
         yield f"Holdout attempts left: {max(settings.holdout.attempts - state.holdout_used, 0)}."
+    if sources := len(library_of(kb).sources):
+        yield f"The team gave you {sources} more source(s): `read` the id `sources` for the list."
     yield from (f"{name} is still being measured: call `wait`." for name in state.measuring)
     yield f"Objective: {shorten(kb.active.objective, 250)}"
     yield f"Next step: {shorten(kb.active.next_step, 350)}"

@@ -18,6 +18,7 @@ from limina.core.store.transaction import Result
 from limina.kb.errors import Refused
 from limina.kb.notes import Guidance
 from limina.kb.settings import EngineName
+from limina.kb.state import Status
 
 if TYPE_CHECKING:
     from limina.action.lab.experiments import Experiments
@@ -32,6 +33,19 @@ def open_to_tools(project: LocalProject, mission: int, options: RunOptions) -> N
         if lab.scribe.kb.state.lineage is None:
             head = project.head()
             lab.begin(head, OwnWorkspace.snapshot(project.code, project.root, f"refs/limina/{mission}/start"))
+
+
+def newest_own_mission(project: LocalProject) -> int:
+    states = (project.store(number).read().state for number in reversed(project.missions()))
+    begun = [
+        s for s in states if s.engine == EngineName.EXTERNAL and s.lineage and s.status != Status.ARCHIVED
+    ]
+    if not begun:
+        raise Refused(
+            "No mission of yours has started. Run `limina --local mission create MISSION.md --engine "
+            "external`, then `limina --local start N`."
+        )
+    return next((state for state in begun if state.status == Status.RUNNING), begun[0]).mission
 
 
 def use_tool(

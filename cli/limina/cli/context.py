@@ -1,9 +1,10 @@
 """What commands share: the project that they act on, and their common arguments."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from limina.core.github.project import GitHubProject
     from limina.core.local import LocalProject
 
+F = TypeVar("F", bound=Callable[..., None])
 # A person at a terminal would rather hear of an outage than wait it out.
 PATIENCE = 30
 
@@ -96,3 +98,9 @@ def github_project(name: str) -> "GitHubProject":
 
     repository = GitHubRepository.from_environment(name, patience=PATIENCE)
     return GitHubProject(repository, user_cache_path("limina") / quote(repository.web_url.lower(), safe=""))
+
+
+def filters(command: F) -> F:
+    command = click.option("--status", help="A status or a verdict, such as REJECTED or WIN.")(command)
+    command = click.option("--tag", help="Only notes with this tag.")(command)
+    return click.option("--kind", help="Such as hypothesis, experiment or finding.")(command)

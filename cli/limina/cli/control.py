@@ -32,13 +32,16 @@ def run(number: int, unsandboxed: bool, if_due: bool) -> None:
     """Start or resume a mission, and work on it here. Ctrl-C pauses it.
 
     On GitHub the work happens in Actions, and this only follows it.
+
+    \b
+    limina run 1
     """
     project = current_project()
     if not isinstance(project, LocalProject):
-        from limina.cli.reading import watch
+        from limina.cli.following import watch
 
         since = project.store(number).read().state.seq if project.store(number).exists() else 0
-        _in_background(number, "start", unsandboxed)
+        _tell(*set_going_in_background(number, "start", unsandboxed))
         if not wants_json():
             click.get_current_context().invoke(watch, number=number, since=since)
             show_status(project, number)
@@ -66,7 +69,7 @@ def run_here(project: LocalProject, number: int, unsandboxed: bool) -> None:
 @unsandboxed_option
 def start(number: int, unsandboxed: bool) -> None:
     """Start a mission. Work goes on after the terminal closes."""
-    _in_background(number, "start", unsandboxed)
+    _tell(*set_going_in_background(number, "start", unsandboxed))
 
 
 @click.command()
@@ -74,7 +77,7 @@ def start(number: int, unsandboxed: bool) -> None:
 @unsandboxed_option
 def resume(number: int, unsandboxed: bool) -> None:
     """Go on with a paused, waiting, stopped or failed mission."""
-    _in_background(number, "resume", unsandboxed)
+    _tell(*set_going_in_background(number, "resume", unsandboxed))
 
 
 @click.command()
@@ -135,21 +138,28 @@ def rebase(number: int) -> None:
 
 
 def submit(number: int, operation: Operation) -> None:
+    _tell(*apply(number, operation))
+
+
+def apply(number: int, operation: Operation) -> tuple[Result, str]:
+    """Do what a person asks, and see that work follows. Return the result, and what they can do next."""
     project = current_project()
     result = project.submit(number, operation)
     if not isinstance(project, LocalProject):
         from limina.cli import hosted
 
-        emit(result, f"{_told(result)} {hosted.advice(project, number)}")
-        return
-    state, advice = project.store(number).read().state, ""
+        return result, hosted.advice(project, number)
+    state = project.store(number).read().state
     idle = state.lease is None or not project.is_alive(state.lease.holder)
     if state.status == Status.RUNNING and state.engine != EngineName.EXTERNAL and idle:
-        if manner_of(project, number).detached:
-            detach(project, number)
-        else:
-            advice = f" Go on with `limina run {number}`."
-    emit(result, _told(result) + advice)
+        if not manner_of(project, number).detached:
+            return result, f"Go on with `limina run {number}`."
+        detach(project, number)
+    return result, ""
+
+
+def _tell(result: Result, advice: str) -> None:
+    emit(result, f"{_told(result)} {advice}".rstrip())
 
 
 def _told(result: Result) -> str:
@@ -158,21 +168,21 @@ def _told(result: Result) -> str:
     return f"{recorded}{said}Mission {result['mission']} is {result['status']}."
 
 
-def _in_background(number: int, how: Literal["start", "resume"], unsandboxed: bool) -> None:
+def set_going_in_background(
+    number: int, how: Literal["start", "resume"], unsandboxed: bool
+) -> tuple[Result, str]:
     project = current_project()
     if not isinstance(project, LocalProject):
         if unsandboxed:
             raise BadInput("On GitHub the workflow decides: set `unsandboxed: true` in its `work` step.")
-        submit(number, Control(how))
-        return
+        return apply(number, Control(how))
     manner = Manner(detached=True, unsandboxed=unsandboxed or manner_of(project, number).unsandboxed)
     if _set_going(project, number, how, manner):
         detach(project, number)
         advice = f"Follow it with `limina watch {number}`."
     else:
         advice = f"Your agent can use `limina mcp {number}` now, or `limina tool {number} brief`."
-    result = {"mission": number, "status": project.store(number).read().state.status.value}
-    emit(result, f"{_told(result)} {advice}")
+    return {"mission": number, "status": project.store(number).read().state.status.value}, advice
 
 
 def _set_going(project: LocalProject, number: int, how: Literal["start", "resume"], manner: Manner) -> bool:

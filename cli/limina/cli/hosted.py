@@ -4,14 +4,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from limina.cli.context import local_project, origin_of
+from limina.cli.context import github_project, local_project, named_repository, origin_of
 from limina.cli.install import read_if_present
 from limina.core.github.errors import Forbidden, NotFound, Rejected
 from limina.core.github.location import WORKFLOW_PATH, locate
 from limina.core.github.project import GitHubProject
 from limina.core.github.sync.record import ledger_of
+from limina.core.operations.control import Control
+from limina.core.operations.missions import with_engine
+from limina.core.operations.moving import TakeOver, require_movable
 from limina.core.operations.runs import Restart
+from limina.core.store.transaction import Result
 from limina.kb.errors import BadInput, Refused
+from limina.kb.settings import EngineName
 from limina.kb.state import Status
 from limina.kb.text import decode
 
@@ -52,6 +57,26 @@ def restart_running(project: GitHubProject, why: str) -> None:
     for number in project.missions():
         if project.store(number).read().state.status == Status.RUNNING:
             project.submit(number, Restart(why))
+
+
+def move_to_github(number: int, engine: str | None) -> tuple[Result, str]:
+    here = local_project()
+    old, project = here.store(number).read(), github_project(named_repository() or origin_of(here))
+    require_movable(old)
+    if old.state.status == Status.ARCHIVED:
+        raise Refused(f"Mission {number} is archived. It may have been moved already.")
+    if (lineage := old.state.lineage) and not all(
+        project.code.git.resolve(f"{commit}^{{commit}}") for commit in (lineage.baseline, lineage.base)
+    ):
+        raise Refused(
+            f"The mission stands on commit {lineage.base[:10]}. Push it to the default branch first."
+        )
+    if engine is None and old.state.engine == EngineName.EXTERNAL:
+        raise BadInput("Your own agent cannot run on GitHub. Add `--engine codex` or `--engine claude-code`.")
+    moved = project.create(with_engine(old.mission, engine, f"mission {number}"))["mission"]
+    result = project.submit(moved, TakeOver(old))
+    here.submit(number, Control("archive"))
+    return result, issue_url(project, moved)
 
 
 def _own_workflow(project: GitHubProject) -> Path | None:

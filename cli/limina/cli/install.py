@@ -16,7 +16,7 @@ from limina.core.github.errors import Forbidden
 from limina.core.github.install import action_in, create_labels, installed_files, settings_warnings
 from limina.core.github.location import WORKFLOW_PATH
 from limina.core.resources import GitHubResources, Kind, add_to_workflow
-from limina.kb.errors import BadInput, Refused
+from limina.kb.errors import Refused
 from limina.kb.text import decode
 
 
@@ -27,9 +27,15 @@ from limina.kb.text import decode
 @click.option("--no-key", is_flag=True, help="Do not store the provider key that this shell has.")
 @click.option("--allow-pull-requests", is_flag=True, help="Let Actions open pull requests here (admins).")
 def init(action: str | None, no_key: bool, allow_pull_requests: bool) -> None:
-    """Install the workflows, the issue form and the labels, and check the settings."""
+    """Install the workflows, the issue form and the labels, and check the settings.
+
+    \b
+    limina init           # missions run in GitHub Actions
+    limina init --local   # your own Claude Code or Codex runs them here
+    """
     if "limina.local" in click.get_current_context().meta:
-        raise BadInput("Local missions need no `init`. Start with `limina mission create FILE`.")
+        _init_own_agent()
+        return
     here = local_project()
     texts = installed_files(lambda path: read_if_present(here.root / path), action)
     repository = github_project(named_repository() or origin_of(here)).repository
@@ -58,10 +64,7 @@ def init(action: str | None, no_key: bool, allow_pull_requests: bool) -> None:
     if not re.search(r"@[0-9a-f]{40}$", pin := action_in(texts[WORKFLOW_PATH])):
         warnings.append(f"{pin} can be moved, and it gets your keys. Pin a full commit id with `--action`.")
 
-    written = [path for path, text in texts.items() if text != read_if_present(here.root / path)]
-    for path in written:
-        (here.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (here.root / path).write_bytes(texts[path].encode())
+    written = _write(here.root, texts)
     for warning in warnings:
         complain(f"Warning: {warning}")
     lines = [f"Wrote {path}." for path in written] or ["The files are up to date."]
@@ -70,6 +73,24 @@ def init(action: str | None, no_key: bool, allow_pull_requests: bool) -> None:
     lines += [f"Open a mission at {repository.web_url}/issues/new?template=limina-mission.yml"]
     value = {"repository": repository.name, "action": pin, "written": written, "stored": stored}
     emit(value | {"warnings": warnings}, "\n".join(lines))
+
+
+def _init_own_agent() -> None:
+    from limina.cli.own_agent import own_agent_files
+
+    root = local_project().root
+    written = _write(root, own_agent_files(lambda path: read_if_present(root / path)))
+    lines = [f"Wrote {path}." for path in written] or ["The files are up to date."]
+    advice = 'Start Claude Code or Codex here, trust the folder, and say: "Set up a Limina mission to ..."'
+    emit({"written": written}, "\n".join([*lines, "", advice]))
+
+
+def _write(root: Path, texts: dict[str, str]) -> list[str]:
+    changed = [path for path, text in texts.items() if text != read_if_present(root / path)]
+    for path in changed:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(texts[path].encode())
+    return changed
 
 
 def read_if_present(file: Path) -> str | None:

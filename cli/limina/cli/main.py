@@ -21,19 +21,22 @@ COMMANDS = {
     },
     "Run and steer": {
         **dict.fromkeys(("run", "start", "pause", "resume", "stop", "steer", "budget"), "control"),
+        "attach": "following",
         **dict.fromkeys(("reject", "rebase"), "control"),
         **dict.fromkeys(("tool", "mcp"), "tools"),
     },
     "Read and check": {
-        **dict.fromkeys(("status", "watch", "review", "search", "runs", "export"), "reading"),
+        **dict.fromkeys(("status", "review", "search", "runs", "export"), "reading"),
+        "watch": "following",
         "report": "report",
         "verify": "measuring",
         "kb": "kb",
     },
-    "Set up": {"resource": "resources", "runtime": "runtime", "serve": "serve"},
+    "Keep knowledge": dict.fromkeys(("comment", "tag", "view", "source", "analytics"), "knowledge"),
+    "Set up": {"resource": "resources", "runtime": "runtime", "serve": "serve", "completion": "completion"},
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
-_PLACELESS = ("example", "runtime")
+_PLACELESS = ("example", "runtime", "completion")
 
 
 def _add_place_options(command: click.Command) -> None:
@@ -80,7 +83,7 @@ def limina(as_json: bool) -> None:
 
 def main() -> None:
     try:
-        limina()
+        limina(prog_name="limina")
     except LiminaError as error:
         complain(f"Error: {error}")
         sys.exit(error.exit_code)

@@ -3,7 +3,9 @@
 import json
 import os
 import sys
-from functools import partial
+import threading
+from collections.abc import Mapping
+from typing import Any
 
 import click
 
@@ -43,17 +45,26 @@ def tool(number: int, name: str, arguments: str, key: str | None) -> None:
 
 
 @click.command()
-@mission_number
-def mcp(number: int) -> None:
-    """Serve the agent's tools to your own agent, over MCP on standard input and output."""
+@click.argument("number", metavar="[N]", type=click.IntRange(1), required=False)
+def mcp(number: int | None) -> None:
+    """Serve the agent's tools to your own agent, over MCP on standard input and output.
+
+    Without N, each call goes to the newest mission that your own agent has started.
+    """
     from limina.action.brief import instructions
-    from limina.action.external import use_tool
+    from limina.action.external import newest_own_mission, use_tool
     from limina.action.tools.server import serve_stdio
 
-    project = only_local("The `external` engine")
-    project.store(number).read()
-    options = RunOptions(os.environ, unsandboxed=manner_of(project, number).unsandboxed)
+    project, stop = only_local("The `external` engine"), threading.Event()
+    if number:
+        project.store(number).read()
+
+    def call(name: str, arguments: Mapping[str, Any], key: str | None) -> dict[str, Any]:
+        mission = number or newest_own_mission(project)
+        options = RunOptions(os.environ, unsandboxed=manner_of(project, mission).unsandboxed, stop=stop)
+        return use_tool(project, mission, options, name, arguments, key)
+
     try:
-        serve_stdio(partial(use_tool, project, number, options), instructions())
+        serve_stdio(call, instructions())
     finally:
-        options.stop.set()
+        stop.set()

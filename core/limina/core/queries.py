@@ -46,7 +46,14 @@ def status(kb: Kb, now: datetime) -> Json:
 
 
 def describe(note: Note) -> Json:
-    return {"id": note.id, "title": note.title, **note.model_dump(mode="json"), "path": f"kb/{note.path}"}
+    return {
+        "id": note.id,
+        "title": note.title,
+        **note.model_dump(mode="json", exclude={"seal"}),
+        "path": f"kb/{note.path}",
+        "parents": note.parents,
+        "links": [link for link in note.links if link[-1].isdigit()],
+    }
 
 
 def review(kb: Kb) -> Json:
@@ -65,7 +72,7 @@ def artifact(kb: Kb, name: str) -> Json:
     text = "\n\n".join(
         f"## {heading}\n\n{body}" for heading, body in note.sections.items() if heading != "Links"
     )
-    found = describe(note) | {"text": text, "links": [link for link in note.links if link[-1].isdigit()]}
+    found = describe(note) | {"text": text}
     if isinstance(note, Experiment):
         patch = kb.patch(note.id).decode(errors="replace")
         cut = "\n[The rest of the patch is cut.]" * (len(patch) > MAX_PATCH_SHOWN)

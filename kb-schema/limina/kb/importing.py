@@ -38,7 +38,7 @@ MAX_FILES, MAX_FILE_BYTES, MAX_BYTES = 200_000, 50_000_000, 500_000_000
 NOT_REFEREED = "imported, not refereed"
 # What a run writes for itself. An imported copy must never pass for the new mission's own.
 _RESERVED = re.compile(
-    r"log/.*|research/data/(duels|champion-\w+)/.*|mission/(.*\.json|proposals/.*)|reports/REPORT\.md"
+    r"(log|github|library|requests)/.*|research/data/(duels|champion-\w+)/.*|mission/(.*\.json|proposals/.*|pushes/.*)|reports/REPORT\.md"
 )
 _REFEREES_KEYS = (*Figures.model_fields, "kind", "base", "stands_on", "patch_sha256", "overlays")
 _PARENT_KEYS = ("hypothesis", "experiment", "target_id", "challenge_review")
@@ -158,6 +158,7 @@ def _convert(document: Document, path: str, today: date) -> Note:
         fields |= claims | ({"caveats": [NOT_REFEREED]} if kind is Experiment else {})
     if kind in (Hypothesis, Experiment, Finding):
         fields["refereed"] = "false"
+    fields.pop("seal", None)
     if kind is Guidance:
         fields["status"] = "acknowledged"
     prose = re.sub(r"(?m)^> \*\*[A-Za-z ]+\*\*:.*\n?", "", document.preamble).strip()

@@ -1,12 +1,16 @@
 """What the team keeps beside the research: tags on notes, saved views and sources."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import Field
+
+from limina.kb.mission import Mission
 from limina.kb.notes import Note
 from limina.kb.reader import Kb
 from limina.kb.state import Record
 
 LIBRARY = "library/library.json"
+NAME = r"\w[\w.-]{0,79}"
 
 
 class View(Record):
@@ -30,7 +34,7 @@ class Source(Record):
 
 class Library(Record):
     views: dict[str, View] = {}
-    sources: dict[str, Source] = {}
+    sources: dict[Annotated[str, Field(pattern=rf"^{NAME}$")], Source] = {}
 
     @property
     def hosts(self) -> list[str]:
@@ -40,6 +44,17 @@ class Library(Record):
 
 def library_of(kb: Kb) -> Library:
     return kb.record(LIBRARY, Library) if kb.files.read(LIBRARY) else Library()
+
+
+def with_sources(kb: Kb) -> Mission:
+    """The mission, with the hosts of the sources that were added since among its own."""
+    listed = [kb.mission.sections.get("Sources", ""), *(f"https://{host}" for host in library_of(kb).hosts)]
+    return kb.mission.model_copy(update={"sections": kb.mission.sections | {"Sources": "\n".join(listed)}})
+
+
+def uploads_of(kb: Kb) -> dict[str, bytes]:
+    sources = library_of(kb).sources.items()
+    return {name: kb.data(source.address) for name, source in sources if source.kind == "upload"}
 
 
 def tags_of(note: Note) -> list[str]:

@@ -9,6 +9,7 @@ from limina.kb.links import wikilinks
 from limina.kb.notes import Experiment, Finding, Hypothesis, Note, labels
 from limina.kb.reader import Kb
 from limina.kb.rules import Lookup
+from limina.kb.sealing import is_broken
 
 CODE = re.compile(r"^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`", re.MULTILINE | re.DOTALL)
 _DECIMAL = r"(?<![\w.,])\d{1,15}[.,]\d{1,15}(?![.,]?\d)"
@@ -27,6 +28,8 @@ def dangling(text: str, targets: Container[str]) -> list[str]:
 
 
 def contradictions(document: Document) -> Iterator[str]:
+    if is_broken(document):
+        yield "the text no longer matches its `seal`, so it was edited by hand. Restore it from the branch."
     for key, label in labels(document).items():
         stated, word = document.meta.data.get(key), re.search(r"\w+", label)
         compared = key in ("status", "hypothesis", "experiment", "impact")

@@ -10,6 +10,7 @@ from limina.action.sandbox.protocol import Room
 from limina.action.workspace import ManagedWorkspace
 from limina.core.operations.experiments import lineage_of
 from limina.core.project import Host
+from limina.kb.library import uploads_of
 from limina.kb.planning import evaluator_of
 from limina.kb.settings import EngineName
 
@@ -17,7 +18,9 @@ from limina.kb.settings import EngineName
 def furnish(lab: Lab, room: Room, tree: str) -> ManagedWorkspace:
     """Check `tree` out in `room`, without the hidden files."""
     kb = lab.scribe.kb
-    room.home.mkdir(parents=True)
+    (sources := room.home / "sources").mkdir(parents=True)
+    for name, content in uploads_of(kb).items():
+        (sources / name).write_bytes(content)
     return ManagedWorkspace.create(
         lab.code,
         room.checkout,

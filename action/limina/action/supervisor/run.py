@@ -25,6 +25,7 @@ from limina.core.store.branch import TryAgain
 from limina.core.store.command import LeaseLost
 from limina.core.store.store import BranchRewritten
 from limina.kb.errors import LiminaError
+from limina.kb.library import with_sources
 from limina.kb.reader import Kb
 from limina.kb.settings import EngineName
 from limina.kb.state import Status
@@ -118,7 +119,7 @@ class Run:
             scratch = stack.enter_context(scratch_folder(host, options, str(self._mission)))
             clear_earlier_scratch(scratch)
             equipment = stack.enter_context(
-                open_equipment(host, scribe.kb.mission, options, scratch, self._purse, engine)
+                open_equipment(host, with_sources(scribe.kb), options, scratch, self._purse, engine)
             )
             scribe.do(Configure(engine, not equipment.sandbox.isolated, options.ceiling))
             restore_champion(host.code, scribe.kb)

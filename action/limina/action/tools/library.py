@@ -6,16 +6,19 @@ from dataclasses import asdict, dataclass
 
 from limina.core import queries
 from limina.core.final_report import last_test
+from limina.core.operations.library import describe_source
 from limina.core.project import Host
 from limina.core.queries import Json
 from limina.core.search import ask_index
 from limina.kb.errors import LiminaError, Refused
+from limina.kb.library import library_of
 from limina.kb.notes import Finding, Hypothesis, Note
 from limina.kb.reader import Kb
 from limina.kb.search import Hit, SearchIndex, is_remark, terms
 from limina.kb.text import shorten
 
 OWN_HITS, OTHERS_HITS, OTHER_MISSIONS = 10, 3, 30
+UPLOAD_SHOWN = 60_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,12 @@ class Library:
             if mission not in self.host.missions():
                 raise Refused(f"There is no mission {mission}.")
         kb = self._kb(mission or self.mission)
+        sources = library_of(kb).sources
+        if name == "sources":
+            return {"sources": {called: describe_source(called, each) for called, each in sources.items()}}
+        if name in sources and sources[name].kind == "upload":
+            text = kb.data(sources[name].address).decode(errors="replace")
+            return {"name": name, "text": text[:UPLOAD_SHOWN], "cut": len(text) > UPLOAD_SHOWN}
         if is_remark(note := kb.note(name, Note)):
             raise Refused(f"{note.id} is a remark among the team, and not for the agent.")
         return queries.artifact(kb, name)

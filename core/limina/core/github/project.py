@@ -8,14 +8,19 @@ from limina.core.github.site import Site
 from limina.core.github.sync.hearing import Hear
 from limina.core.github.sync.intake import LABEL, Intake, comment_name
 from limina.core.github.sync.issue_text import IssueText, for_github, issue_body
+from limina.core.github.sync.library_commands import as_words
 from limina.core.github.sync.reading import Part, read_comment
 from limina.core.github.sync.record import disposition_of
 from limina.core.github.sync.starting import Accept
 from limina.core.operations.control import Control
 from limina.core.operations.guidance import Steer
+from limina.core.operations.importing import ImportNotes
+from limina.core.operations.library import Upload
 from limina.core.operations.missions import EditMission, SetBudget
+from limina.core.operations.moving import TakeOver
 from limina.core.operations.review import Rebase, Reject, RequestVerification
 from limina.core.operations.runs import Restart
+from limina.core.store.command import Command
 from limina.core.store.transaction import Operation, Result, Transaction
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.mission import Mission
@@ -48,6 +53,8 @@ class GitHubProject(Site):
             operation.apply(Transaction(store.read().files, actor, store.clock()))
         if isinstance(operation, EditMission):
             return self._edit(mission, for_github(operation.mission))
+        if isinstance(operation, Upload | ImportNotes | TakeOver):
+            return self._commit(mission, operation)
         if self.repository.issue(mission).is_pull:
             raise Refused(f"#{mission} is a pull request. A mission is an issue.")
         comment = self.repository.create_comment(mission, as_comment(operation))
@@ -63,6 +70,14 @@ class GitHubProject(Site):
                 heard.refusals[0] if heard else f"{comment.html_url} is posted, but not recorded yet."
             )
         return {"mission": mission, "status": store.read().state.status.value} | heard.result
+
+    def _commit(self, mission: int, operation: Operation) -> Result:
+        """Files do not fit in a comment. The one after them is the audit trail, and wakes the workflow."""
+        store = self.store(mission)
+        result = store.execute(Command(operation, self.actor))
+        what = f"the source {operation.name}" if isinstance(operation, Upload) else "notes from elsewhere"
+        self.submit(mission, Steer(f"Committed {what} to {store.branch.name}.", GuidanceKind.COMMENT))
+        return result
 
     def _edit(self, number: int, mission: Mission) -> Result:
         issue = self.repository.update_issue(number, title=mission.title, body=issue_body(mission))
@@ -106,4 +121,6 @@ def as_comment(operation: Operation) -> str:
             return "/limina rebase"
         case Restart(why):
             return f"/limina restart\n> {why}"
+    if words := as_words(operation):
+        return f"/limina {words}"
     raise Refused(f"{type(operation).__name__} has no comment command.")

@@ -6,11 +6,11 @@ from urllib.parse import parse_qsl, urlsplit
 
 from limina.core.operations.guidance import Steer
 from limina.core.operations.runs import Restart
-from limina.core.redaction import Redactor
+from limina.core.redaction import MASK, Redactor
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.errors import BadInput, Refused
 from limina.kb.explain import suggestion
-from limina.kb.library import LIBRARY, Library, Source, View, library_of, tags_of
+from limina.kb.library import LIBRARY, NAME, Library, Source, View, library_of, tags_of
 from limina.kb.notes import KINDS, GuidanceKind, Note
 from limina.kb.state import Status
 from limina.kb.text import checked_text, shorten
@@ -24,7 +24,7 @@ _SECRET_KEY = re.compile(
 
 
 def _name(text: str, what: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,79}", text):
+    if not re.fullmatch(NAME, text):
         raise BadInput(
             f"A {what} has up to 80 letters, digits, dots and hyphens; `{shorten(text, 40)}` will not do."
         )
@@ -125,7 +125,12 @@ def checked_address(address: str) -> tuple[str, str | None]:
     except ValueError as error:
         raise BadInput("That address cannot be read. Write it as `https://example.org/page`.") from error
     keys = (key for text in (parts.query, parts.fragment) for key, _ in parse_qsl(text.replace(";", "&")))
-    if "@" in parts.netloc or any(map(_SECRET_KEY.search, keys)) or Redactor().finds(address):
+    if (
+        "@" in parts.netloc
+        or any(map(_SECRET_KEY.search, keys))
+        or Redactor().finds(address)
+        or MASK in address
+    ):
         raise BadInput(
             "That address holds a credential. Leave it out, and store it with `limina resource secret`."
         )
@@ -173,7 +178,7 @@ def _add(kb: Transaction, name: str, source: Source) -> Result:
 def describe_source(name: str, source: Source) -> str:
     """For the agent."""
     where = (
-        f"It is the file ~/sources/{name}, and `read` opens it too."
+        f"`read {name}` opens it; a confined agent also has ~/sources/{name}."
         if source.kind == "upload"
         else source.address
     )

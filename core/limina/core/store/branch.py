@@ -86,6 +86,9 @@ class Branch:
     def fetch(self) -> None:
         """Bring `tip` up to date. The caller holds the lock."""
 
+    def fetch_history(self) -> None:
+        """Make sure that every earlier commit is here too."""
+
     def swap(self, old: str | None, new: str) -> None:
         """Move the ref from exactly `old` to `new`. The caller holds the lock."""
         try:
@@ -123,6 +126,12 @@ class RemoteBranch(Branch):
             if "couldn't find remote ref" not in str(error):
                 raise
             self.git.run("update-ref", "-d", self.ref, pass_fds=self._held)
+
+    def fetch_history(self) -> None:
+        with self.locked():
+            if (self.git.directory / "shallow").exists():
+                options = ("--quiet", "--no-tags", "--unshallow")
+                patiently(lambda: self._talk("fetch", *options, self.remote.url, f"+{self.ref}:{self.ref}"))
 
     def swap(self, old: str | None, new: str) -> None:
         # A plain push would quietly restore a branch that someone rewound or deleted.

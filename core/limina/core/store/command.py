@@ -3,15 +3,18 @@
 import hashlib
 import json
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from limina.core.redaction import Redactor
 from limina.core.store.transaction import Draft, Operation, Result, Transaction, Under
 from limina.kb.errors import Refused
 from limina.kb.links import STATE
+from limina.kb.notes import identify_path
 from limina.kb.reader import Files, Kb
 from limina.kb.rules import check_changes
+from limina.kb.sealing import sealed
 from limina.kb.text import shorten
 
 
@@ -55,7 +58,7 @@ def apply_command(command: Command, branch: Files, now: datetime, redactor: Reda
         if kb.state.lease is None or kb.state.lease.epoch != command.epoch:
             raise LeaseLost("Another run has taken this mission over, so this one writes nothing more.")
         kb.state.lease.last_write = now
-    result = command.operation.apply(kb)
+    result = _without_secrets(command.operation, redactor).apply(kb)
     kb.close()
     if not kb.draft.changes:
         return Applied(result)
@@ -65,11 +68,25 @@ def apply_command(command: Command, branch: Files, now: datetime, redactor: Reda
         path: data if path.endswith(".patch") else _redact(data, before.files.read(path), redactor)
         for path, data in kb.draft.changes.items()
     }
+    changes |= {path: sealed(data, path) for path, data in changes.items() if identify_path(path)}
     check_changes(before, Kb(Draft(before.files, changes)), changes.keys() - {STATE})
     answer = redactor.text(json.dumps({"operation": name, "result": result}))
     files = {f"kb/{path}": data for path, data in changes.items()} | {key_path(command.key): answer.encode()}
     summary = redactor.text(kb.emitted[0].text) if kb.emitted else name
     return Applied(json.loads(answer)["result"], files, shorten(summary, 72))
+
+
+def _without_secrets(value: Any, redactor: Redactor) -> Any:
+    """Words are redacted before they are used, since a secret cut short or slugged would be missed."""
+    if type(value) is str:
+        return redactor.text(value)
+    if type(value) is tuple:
+        return tuple(_without_secrets(item, redactor) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        given = {each.name: getattr(value, each.name) for each in fields(value) if each.init}
+        redacted = {name: _without_secrets(item, redactor) for name, item in given.items()}
+        return value if redacted == given else replace(value, **redacted)
+    return value
 
 
 def _redact(data: bytes, old: bytes | None, redactor: Redactor) -> bytes:

@@ -128,8 +128,8 @@ def _blocked_host(kb: Kb, links: Links, event: Event) -> str:
     return paragraphs(
         "### 🚧 A host was blocked",
         f"{inline(what)} allow it: {code(line)}",
-        "The line goes in a mission's settings. They are frozen once work begins; after that it takes a "
-        "new mission, or a comment that tells the agent to do without.",
+        "The line goes in a mission's settings. They are frozen once work begins; after that, allow a "
+        "public host with `/limina source add https://HOST`, or tell the agent to do without.",
     )
 
 

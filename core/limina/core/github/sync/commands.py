@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from limina.core.github.models import Role
+from limina.core.github.sync import library_commands as library
 from limina.core.github.sync import notices
 from limina.core.github.sync.hearing import Answer, AskForBudget, Refuse, Remark, TellStatus
 from limina.core.github.sync.issue_text import IssueText
@@ -14,6 +15,7 @@ from limina.core.operations.control import Control
 from limina.core.operations.guidance import Steer
 from limina.core.operations.review import Rebase, Reject, RequestVerification
 from limina.core.operations.runs import Restart
+from limina.core.store.store import Store
 from limina.core.store.transaction import Operation
 from limina.kb.explain import suggestion
 from limina.kb.notes import GuidanceKind, identify
@@ -28,6 +30,7 @@ class Said:
     role: Role
     issue: Callable[[], IssueText]
     default_tip: Callable[[], str]
+    store: Store
     shown: tuple[str, ...] = ()
     argument: str = ""
 
@@ -78,6 +81,17 @@ VERBS = {
         lambda said: Approve(said.argument, said.source, said.shown),
     ),
     "note": Verb("[ID] TEXT", "Keep a remark that is not for the agent", _note),
+    "tag": Verb("F002 keep", "Tag a note; `-keep` removes a tag", lambda said: library.tag(said.argument)),
+    "view": Verb(
+        "NAME",
+        "Show a saved search; also `save NAME kind:finding WORDS` and `remove NAME`",
+        lambda said: library.view(said.argument, said.store),
+    ),
+    "source": Verb(
+        "add URL",
+        "Give the agent a source, and allow its host; also `remove NAME`",
+        lambda said: library.source(said.argument),
+    ),
     "budget": Verb("usd=50", "Change a limit: usd, hours, experiments or tokens", _budget),
     "reject": Verb("F002", "Take a win out of the pull request", lambda said: Reject(said.argument)),
     "verify": Verb("F002", "Measure a finding again", lambda said: RequestVerification(said.argument)),

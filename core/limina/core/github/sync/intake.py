@@ -149,7 +149,7 @@ class Intake:
         parts = read_comment(comment.body)
         if comment.edited and any(part.verb for part in parts):
             return [Refuse(notices.EDITED_COMMAND)]
-        said = Said(comment.html_url, role, lambda: self.text, self.repository.default_tip, shown)
+        said = Said(comment.html_url, role, lambda: self.text, self.repository.default_tip, self.store, shown)
         return operations(parts, said)
 
     def _execute(self, commands: list[Command]) -> None:
