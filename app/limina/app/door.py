@@ -14,6 +14,7 @@ from limina.app.problems import problem
 from limina.app.settings import Settings, host_of
 
 MAX_BODY, MAX_UPLOAD_BODY = 1_000_000, 8_000_000
+MCP_PATHS = ("/mcp/", "/mcp")
 _SAFETY = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -38,7 +39,7 @@ class Door:
         if scope["type"] == "lifespan" or scope["path"] in self._unchecked:
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0
-        limit = MAX_UPLOAD_BODY if scope["path"].endswith(("/uploads", "/mcp/")) else MAX_BODY
+        limit = MAX_UPLOAD_BODY if scope["path"].endswith(("/uploads", *MCP_PATHS)) else MAX_BODY
         too_large = HTTPException(413, f"This request's body may have at most {limit // 10**6} MB.")
         refusal = too_large if int(headers.get("content-length", 0)) > limit else self._refusal(headers)
         if refusal:
@@ -89,7 +90,8 @@ class Observed:
         try:
             return await self._app(scope, receive, noting)
         finally:
-            seconds, route = time.perf_counter() - began, getattr(scope.get("route"), "path", "other")
+            seconds = time.perf_counter() - began
+            route = getattr(scope.get("route"), "path", "/mcp/" if scope["path"] in MCP_PATHS else "other")
             method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
             self._count.labels(method, route, status).inc()
             self._seconds.labels(route).observe(seconds)

@@ -1,9 +1,10 @@
 """Putting the server together, and running it."""
 
 import logging
+import signal
 import socket
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
 
 from limina.app.dashboard import pages, signing_in
-from limina.app.door import Door, Observed
+from limina.app.door import MCP_PATHS, Door, Observed
 from limina.app.feed import Feed
 from limina.app.github_app import AppCredentials, GitHubApp, setup_router
 from limina.app.identity.gate import Gate
@@ -81,7 +82,8 @@ def _assemble(gate: Gate, github: GitHubApp | None) -> FastAPI:
     _add_probes(app, gate, github.ready if github else lambda: True, registry)
     app.include_router(rest_router([*OPERATIONS, *feed.api], gate))
     app.include_router(feed.router)
-    app.add_route("/mcp/", mcp, methods=["POST"], include_in_schema=False)
+    for path in MCP_PATHS:
+        app.add_route(path, mcp, methods=["POST"], include_in_schema=False)
     app.include_router(signing_in.router(gate, github), include_in_schema=False)
     app.include_router(pages.router(gate, is_local=github is None), include_in_schema=False)
     describe_problems(app)
@@ -139,4 +141,7 @@ def run(app: FastAPI, listener: socket.socket, environ: Mapping[str, str]) -> No
         timeout_graceful_shutdown=GRACE_SECONDS,
         ws_max_size=4096,
     )
-    uvicorn.Server(config).run([listener])
+    # Uvicorn raises the signal again once it has stopped, and a clean stop should exit with 0.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

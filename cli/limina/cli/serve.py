@@ -93,8 +93,7 @@ def serve(port: int, host: str) -> None:
             ]
             emit({"url": settings.url, "link": link, "token_in": str(kept)}, "\n".join(lines))
         sys.stdout.flush()
-        with suppress(KeyboardInterrupt):
-            server.run(app, listener, os.environ)
+        server.run(app, listener, os.environ)
 
 
 def _listen(host: str, port: int) -> socket.socket:

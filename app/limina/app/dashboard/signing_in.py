@@ -35,7 +35,7 @@ def router(gate: Gate, github: "GitHubApp | None") -> APIRouter:
 
     @routes.get("/login")
     def login(next: str = "/") -> Response:
-        return render("login.html", is_local=github is None, next=_own_page(next), failure=None)
+        return _login_page(gate, github is None, next)
 
     @routes.post("/logout")
     def logout(request: Request) -> Response:
@@ -45,6 +45,11 @@ def router(gate: Gate, github: "GitHubApp | None") -> APIRouter:
         return response
 
     return routes
+
+
+def _login_page(gate: Gate, is_local: bool, page: str, failure: str | None = None) -> Response:
+    values = {"url": gate.settings.url, "is_local": is_local, "next": _own_page(page), "failure": failure}
+    return render("login.html", 401 if failure else 200, **values)
 
 
 def _enter(gate: Gate, token: str, seconds: int, page: str) -> Response:
@@ -57,7 +62,7 @@ def _with_token(gate: Gate) -> APIRouter:
     routes = APIRouter()
 
     def refuse(why: str, page: str) -> Response:
-        return render("login.html", 401, is_local=True, next=_own_page(page), failure=why)
+        return _login_page(gate, True, page, why)
 
     @routes.get("/login/link")
     def by_link(key: str = "") -> Response:
@@ -101,7 +106,7 @@ def _with_github(gate: Gate, github: "GitHubApp") -> APIRouter:
                 raise BadToken("That sign-in was cancelled, took too long, or was not begun here. Try again.")
             token, seconds = gate.throttled(request, lambda: github.exchange_code(code, callback))
         except BadToken as error:
-            return render("login.html", 401, is_local=False, next="/", failure=str(error))
+            return _login_page(gate, False, "/", str(error))
         response = _enter(gate, token, int(min(seconds, GITHUB_SESSION_SECONDS)), begun["page"])
         gate.set_cookie(response, "sign-in", "", 0)
         return response

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from limina.core.github.errors import Forbidden, Rejected
+from limina.core.github.errors import Forbidden, Rejected, Unavailable
 from limina.core.github.models import Issue
 from limina.core.github.project import GitHubProject, as_comment
 from limina.core.github.sync.intake import LABEL, Intake, comment_name
@@ -59,8 +59,9 @@ def submit(project: GitHubProject, mission: int, operation: Operation, key: Key)
         raise Refused("A request with that idempotency key is still under way. Send it again shortly.")
     try:
         result = result or project.submit(mission, operation)
-    except (BadInput, Refused, Forbidden, Rejected):
-        store.execute(Command(Settle(key, None), actor))
+    except (BadInput, Refused, Forbidden, Rejected, Unavailable) as error:
+        if "is posted" not in str(error):  # then the claim stays, and the next attempt finds the comment
+            store.execute(Command(Settle(key, None), actor))
         raise
     store.execute(Command(Settle(key, result), actor))
     return result

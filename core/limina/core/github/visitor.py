@@ -1,6 +1,7 @@
 """GitHub as a server sees it for one person: with their token, and through a cache that others share."""
 
 import re
+import threading
 from pathlib import Path
 
 from limina.core.github.client import GitHubRepository
@@ -10,6 +11,8 @@ from limina.core.store.branch import RemoteBranch, kb_branch
 from limina.core.store.store import Store
 
 PATIENCE = 15.0
+# Two first readers of a mission would each make its cache, and one would find it half made.
+_OPENING = threading.Lock()
 
 
 class VisitedRepository(GitHubRepository):
@@ -52,6 +55,7 @@ class VisitedProject(GitHubProject):
         return self._numbers
 
     def store(self, mission: int) -> Store:
-        branch = _KnownBranch(self.cache / f"{mission}.git", self.repository.remote, mission)
+        with _OPENING:
+            branch = _KnownBranch(self.cache / f"{mission}.git", self.repository.remote, mission)
         branch.known = self._unread.pop(mission, None)
         return Store(branch, self.redactor, self.clock, PATIENCE)
