@@ -20,7 +20,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
@@ -47,6 +47,8 @@ from tests.fake_github.traffic import Limits
 from tests.github.installed import install, open_form, site_of, work_runs
 
 REPOSITORIES, DISTINCT, COPIES = 200, 10, 5
+NOTE = "/limina note "
+LANES = 4  # deliveries in flight at once
 
 
 def serve_bare(listener):
@@ -62,12 +64,22 @@ def serve_bare(listener):
 
 def send(deliveries, ports, bare_port, victim):
     """From a process of its own, so that the fake's threads add nothing to the times."""
+    seconds, half = {"app": [], "bare": []}, len(deliveries) // 2
+
+    def in_lanes(part, ports):
+        with ThreadPoolExecutor(LANES) as lanes:
+            list(lanes.map(lambda lane: _send(part[lane::LANES], ports, bare_port, seconds), range(LANES)))
+
+    in_lanes(deliveries[:half], ports)
+    os.kill(victim, signal.SIGKILL)
+    in_lanes(deliveries[half:], (ports[0], ports[0]))
+    return seconds
+
+
+def _send(deliveries, ports, bare_port, seconds):
     connections = {port: HTTPConnection("127.0.0.1", port, timeout=60) for port in (*ports, bare_port)}
-    seconds, dice = {"app": [], "bare": []}, random.Random(1)
-    for index, (replica, headers, body) in enumerate(deliveries):
-        if index == len(deliveries) // 2:
-            os.kill(victim, signal.SIGKILL)
-            ports = (ports[0], ports[0])
+    dice = random.Random(1)
+    for replica, headers, body in deliveries:
         for name, port in dice.sample([("app", ports[replica]), ("bare", bare_port)], 2):
             began = time.perf_counter()
             try:
@@ -80,7 +92,6 @@ def send(deliveries, ports, bare_port, victim):
             answer.read()
             seconds[name].append(time.perf_counter() - began)
             assert answer.status == 202, answer.status
-    return seconds
 
 
 def paused_missions(github, app):
@@ -106,7 +117,7 @@ def talk(app, repos):
     dice = random.Random(0)
     for number, repo in enumerate(repos):
         app.deliveries.clear()
-        commands = [f"/limina note Remark {each} of {number}." for each in (1, 2)]
+        commands = [f"{NOTE}Remark {each} of {number}." for each in (1, 2)]
         for text in commands + ["/limina resume"] * (number % 10 == 0):
             repo.threads[1].comment(text)
         while len(app.deliveries) < DISTINCT:
@@ -128,7 +139,7 @@ def audit(repo):
     """How many effects are missing, and how many came twice, on the branch and on GitHub."""
     issue, kb = repo.threads[1], Store(Branch(Git(repo.git.directory), 1)).read()
     log = [event.text for event in kb.events(0)]
-    notes = [each.body.removeprefix("/limina note ") for each in issue.comments if " note " in each.body]
+    notes = [each.body.removeprefix(NOTE) for each in issue.comments if each.body.startswith(NOTE)]
     recorded = [sum(note in line for line in log) for note in notes]
     markers = Counter(
         "status" if "limina:status" in comment.body else comment.body.partition("\n")[0]

@@ -14,8 +14,6 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from limina.app.github_app.manifest import manifest as limina_manifest
-from limina.app.github_app.webhooks import WEBHOOK_PATH
 from tests.fake_github import shapes
 from tests.fake_github.deliveries import Deliveries
 from tests.fake_github.refusal import Refusal
@@ -31,11 +29,17 @@ def private_key(owner):
     return rsa.generate_private_key(65537, 2048)
 
 
+def limina_manifest(url):
+    from limina.app.github_app.manifest import manifest  # Only the App's tests should wait for FastAPI.
+
+    return manifest(url, url) | {"name": "Limina"}
+
+
 class App:
     """Without a manifest it is Limina's, and its bot is limina[bot]. A browser is signed in as `visitor`."""
 
     def __init__(self, github, manifest=None, owner="acme"):
-        self.manifest = manifest or limina_manifest("https://limina.example", "") | {"name": "Limina"}
+        self.manifest = manifest or limina_manifest("https://limina.example")
         self.github, self.owner, self.id, self.visitor = github, owner, github.next_id(), "alice"
         self.slug = self.manifest["name"].lower().replace(" ", "-")
         self.login, self.client_id = f"{self.slug}[bot]", f"Iv23{secrets.token_hex(8)}"
@@ -62,8 +66,9 @@ class App:
 
     def deliver_to(self, server):
         """The server's address is also where sign-ins may return to."""
-        self.deliveries.url = f"{server}{WEBHOOK_PATH}"
-        self.manifest = self.manifest | {"callback_urls": limina_manifest(server, "")["callback_urls"]}
+        moved = limina_manifest(server)
+        self.deliveries.url = moved["hook_attributes"]["url"]
+        self.manifest = self.manifest | {"callback_urls": moved["callback_urls"]}
 
     def user_token(self, login):
         value = f"ghu_{secrets.token_hex(18)}"

@@ -6,7 +6,7 @@ import pytest
 
 from limina.app.github_app.cover import VARIABLE
 from limina.core.github.sync.record import ledger_of
-from limina.core.github.sync.schedule import EndAttempt
+from limina.core.github.sync.schedule import EndAttempt, ensure_job
 from limina.core.lease import HARNESS
 from limina.core.lifecycle import move
 from limina.core.operations.runs import TakeLease
@@ -17,6 +17,7 @@ from tests.fake_github.act import Act
 from tests.github.installed import (
     ACTION,
     assert_valid,
+    bot_says,
     form,
     kb_of,
     open_form,
@@ -114,6 +115,19 @@ def test_with_the_app_down_the_watchdog_goes_on_and_keeps_the_apps_comments(gith
     assert comment.reactions == ["eyes"] and len(work_runs(repo)) == 2
     assert status_comments(issue) == [status]
     assert not {each.body for each in said} & {each.body for each in issue.comments[len(said) :]}
+
+
+def test_a_job_that_cannot_publish_is_not_started_for_ever(repo):
+    (issue := open_form(repo)).comment("/limina pause")
+    sync(repo)
+    site = site_of(repo)
+
+    for _ in range(5):
+        ensure_job(site.repository, site.store(1), even_at_rest=True)
+        work_runs(repo)[-1].finish("failure")
+    sync(repo)
+
+    assert len(work_runs(repo)) == 3 and "could not publish the findings" in bot_says(issue)[-1]
 
 
 def test_an_outage_at_github_delays_a_comment_and_does_not_lose_it(github, app, repo):

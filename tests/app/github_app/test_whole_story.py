@@ -14,7 +14,7 @@ from tests.fake_github.state import ACTIONS_BOT
 from tests.github.installed import TINY_SETTINGS, Worker, assert_valid, kb_of, open_form, work_runs
 from tests.terminal import eventually
 
-TUNED = "engine: tuner\nknobs: {value.toml: {value: [10, 11]}}\n" + TINY_SETTINGS
+TUNED = "engine: tuner\nknobs: {value.toml: {value: [10, 11]}}\nbudget: {experiments: 1}\n" + TINY_SETTINGS
 
 
 def create_the_app(server, pictures):

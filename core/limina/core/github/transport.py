@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -24,6 +25,8 @@ _REMEMBERED_ANSWERS = 256
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 Query = Mapping[str, str | int | None]
+# Loading them takes longer than most requests, and the App opens a session for each sync.
+_trusted_authorities = cache(httpx.create_ssl_context)
 
 
 class _Session(GitHubCore[TokenAuthStrategy]):
@@ -38,6 +41,7 @@ class _Session(GitHubCore[TokenAuthStrategy]):
             timeout=_TIMEOUT,
             auto_retry=False,
             http_cache=False,
+            ssl_verify=_trusted_authorities(),
         )
         self.client = self._create_sync_client()
 

@@ -16,6 +16,9 @@ EDITED_COMMAND = (
 )
 UNREAD_OFFER = "Limina had not posted the mission back yet. Read it, then comment `/limina approve` again."
 NOT_A_MISSION = "This issue is not a mission yet. Comment `/limina start` to make it one."
+UNPUBLISHED = (
+    "Several jobs could not publish the findings; their logs say why. Fix the cause, and re-run the last one."
+)
 CANCELLED = "The job was cancelled, so the mission is paused. Comment `/limina resume` to go on."
 FROZEN = (
     "The issue was edited, but the mission is frozen because work has begun. "

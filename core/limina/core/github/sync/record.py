@@ -37,6 +37,9 @@ class Ledger(Record):
     attempts: int = 0
     attempt: Attempt | None = None
     said_once: list[str] = []
+    asked_to_publish: list[
+        str
+    ] = []  # the findings' digest, for each of the last jobs that had only that to do
 
 
 class Disposition(Record):

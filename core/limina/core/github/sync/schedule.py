@@ -8,7 +8,9 @@ from limina.core.github.client import GitHubRepository
 from limina.core.github.errors import Forbidden, NotFound, Rejected, Uncertain
 from limina.core.github.location import WORKFLOW
 from limina.core.github.models import WorkflowRun
+from limina.core.github.pulls.plan import digest
 from limina.core.github.sync import notices
+from limina.core.github.sync.hearing import say_once
 from limina.core.github.sync.record import LEDGER, Attempt, ledger_of
 from limina.core.lease import HARNESS
 from limina.core.lifecycle import is_due, move
@@ -22,6 +24,7 @@ from limina.kb.state import Status
 DISPATCH_TIME = timedelta(minutes=10)
 _CLOCK_SKEW = timedelta(minutes=10)
 _LOOKS_AFTER_A_LOST_ANSWER = (1, 4, 10)
+_TRIES_TO_PUBLISH = 3
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,14 @@ class RecordAttempt:
         ledger = ledger_of(kb)
         if ledger.attempt or ledger.attempts != self.after:
             return {}
-        if not (self.even_at_rest or is_due(kb.state, kb.now)):
-            return {}
+        if not is_due(kb.state, kb.now):
+            if not self.even_at_rest:
+                return {}
+            # An App syncs whenever a job ends, so a job that cannot publish would be started for ever.
+            if ledger.asked_to_publish == [digest(kb)] * _TRIES_TO_PUBLISH:
+                say_once(kb, f"unpublished:{digest(kb)}", notices.UNPUBLISHED)
+                return {}
+            ledger.asked_to_publish = [*ledger.asked_to_publish, digest(kb)][-_TRIES_TO_PUBLISH:]
         Wake().apply(kb)
         ledger.attempts += 1
         ledger.attempt = Attempt(title=f"Mission {kb.state.mission}, job {ledger.attempts}", at=kb.now)
