@@ -1,5 +1,6 @@
 """The `external` engine: a person's own agent, which calls the tools from their working tree."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Any
@@ -68,6 +69,10 @@ def use_tool(
     result = call_tool(
         Desk(project, scribe, lambda: _experiments(project, mission, options)), name, arguments, key
     )
+    if name == "checkpoint" and scribe.kb.state.status == Status.COMPLETE:
+        from limina.action.lab.equipment import kept_folder
+
+        shutil.rmtree(kept_folder(project, options, mission), ignore_errors=True)
     if name == "brief":
         result["instructions"] = instructions()
     if external and (pending := tuple(scribe.kb.state.pending)):

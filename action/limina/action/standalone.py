@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from limina.action.lab.equipment import open_equipment, scratch_folder
+from limina.action.lab.purse import Allowance
 from limina.action.options import RunOptions
 from limina.action.referee import Observer, Referee
 from limina.core.champion import restore_experiment
@@ -18,8 +19,7 @@ from limina.kb.notes import Experiment, Finding, Note
 from limina.kb.planning import evaluator_of, rule_of
 from limina.kb.reader import Kb
 from limina.kb.rules import chain_problems, record_problems
-from limina.kb.settings import Budget, EngineName, Settings
-from limina.kb.usage import Usage
+from limina.kb.settings import EngineName, Settings
 from limina.kb.verdict import decide, holds, plan_again
 
 
@@ -97,7 +97,7 @@ def _require_recorded_trees(code: Code, kb: Kb, experiment: Experiment, plan: Pl
 def _referee(
     host: Host, mission: Mission, options: RunOptions, engine: EngineName | None
 ) -> Iterator[Referee]:
-    meter = _Allowance(mission.settings.budget)
+    meter = Allowance(mission.settings.budget)
     with (
         scratch_folder(host, options, "standalone") as scratch,
         open_equipment(host, mission, options, scratch, meter, engine) as equipment,
@@ -117,17 +117,3 @@ class _Reporter(Observer):
 
     def blocked(self, hosts: Sequence[str]) -> None:
         self._report("blocked_host", f"The sandbox blocked {', '.join(hosts)}.")
-
-
-class _Allowance:
-    """An evaluator that calls a model may spend up to the mission's budget."""
-
-    def __init__(self, budget: Budget) -> None:
-        self._budget, self._used = budget, Usage()
-
-    def admit(self, ceiling: Usage) -> None:
-        if self._used.usd >= self._budget.usd or self._used.tokens >= (self._budget.tokens or float("inf")):
-            raise Refused("The evaluator has used the mission's whole budget. Raise `budget` in the mission.")
-
-    def settle(self, ceiling: Usage, used: Usage) -> None:
-        self._used += used

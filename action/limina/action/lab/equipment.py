@@ -88,11 +88,20 @@ def mission_secrets(host: Host, mission: Mission) -> dict[str, str]:
     return chosen
 
 
+def work_folder(host: Host, options: RunOptions, purpose: str) -> Path:
+    repository = hashlib.sha256(bytes(host.code.git.directory)).hexdigest()[:12]
+    return state_directory(options.environ) / "work" / f"{repository}-{purpose}"
+
+
+def kept_folder(host: Host, options: RunOptions, mission: int) -> Path:
+    """Where set-up outlasts a process, since a person's own agent starts one for each experiment."""
+    return work_folder(host, options, f"{mission}-kept")
+
+
 @contextmanager
 def scratch_folder(host: Host, options: RunOptions, purpose: str) -> Iterator[Path]:
     """An empty folder on a real disk, out of the sandbox's sight."""
-    repository = hashlib.sha256(bytes(host.code.git.directory)).hexdigest()[:12]
-    parent = state_directory(options.environ) / "work" / f"{repository}-{purpose}"
+    parent = work_folder(host, options, purpose)
     parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
@@ -113,6 +122,7 @@ def open_equipment(
     scratch: Path,
     meter: "Meter",
     engine: EngineName | None,
+    kept: Path | None = None,
 ) -> Iterator[Equipment]:
     if not shutil.which("cp"):
         raise Refused("Limina copies checkouts with `cp`, which is not on PATH. Add its folder to PATH.")
@@ -152,5 +162,6 @@ def open_equipment(
                 env |= proxy.evaluator_env(provider_keys, sandbox.service_url("models", socket))
                 access = Access(env, hosts, {"models": socket}, {"models": offline})
                 measuring = _Metered(sandbox, proxy.refusals)
-        referee = Referee(host.code, measuring, scratch / "arms", access, host.redactor)
+        referee = Referee(host.code, measuring, scratch / "arms", access, host.redactor, kept)
+        stack.callback(referee.close)
         yield Equipment(sandbox, referee, access, scratch, sockets, endpoint)

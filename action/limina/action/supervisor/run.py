@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from limina.action.engines.choose import choose_engine
 from limina.action.engines.protocol import EngineFailure, FailureKind
-from limina.action.lab.equipment import clear_earlier_scratch, open_equipment, scratch_folder
+from limina.action.lab.equipment import clear_earlier_scratch, kept_folder, open_equipment, scratch_folder
 from limina.action.lab.lab import Lab
 from limina.action.lab.purse import Purse
 from limina.action.options import RunOptions
@@ -118,8 +118,9 @@ class Run:
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder(host, options, str(self._mission)))
             clear_earlier_scratch(scratch)
+            kept = kept_folder(host, options, self._mission) if self._external else None
             equipment = stack.enter_context(
-                open_equipment(host, with_sources(scribe.kb), options, scratch, self._purse, engine)
+                open_equipment(host, with_sources(scribe.kb), options, scratch, self._purse, engine, kept)
             )
             scribe.do(Configure(engine, not equipment.sandbox.isolated, options.ceiling))
             restore_champion(host.code, scribe.kb)

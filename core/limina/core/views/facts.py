@@ -76,6 +76,8 @@ def remarks(state: State, note: Experiment) -> list[str]:
 def unmeasured(kb: Kb) -> str:
     """For a mission that has no baseline → best."""
     if (goal := kb.mission.settings.goal) is None:
+        if kb.state.lineage is None:
+            return "Nothing is measured yet."
         return "An investigation: the referee records evidence, and there is no metric to beat."
     if kb.state.lineage:
         return f"The goal is to {goal}. The champion has changed, and has yet to meet the baseline again."
