@@ -13,8 +13,8 @@ def follow(ticket, query="", **options):
 
 
 def refusal(ticket, query="", **options):
-    with pytest.raises(InvalidStatus) as refused:
-        follow(ticket, query, **options)
+    with pytest.raises(InvalidStatus) as refused, follow(ticket, query, **options):
+        pass
     return refused.value.response.status_code
 
 
@@ -37,6 +37,6 @@ def test_a_ticket_opens_one_feed_once_and_only_as_a_subprotocol(story, local):
     assert refusal(ticket | {"protocols": ["limina.v1", f"limina.ticket.{expired}"]}) == 401
     assert refusal(ticket | {"url": ticket["url"].replace("/feed", "0/feed")}) == 401
     assert refusal(ticket, origin="https://other.example") == 403
-    follow(ticket).close()
-    assert refusal(ticket) == 401
+    with follow(ticket):
+        assert refusal(ticket) == 401
     assert sealed not in local.log

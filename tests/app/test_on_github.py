@@ -73,7 +73,7 @@ def test_a_key_holds_across_replicas_even_at_the_same_moment(hosted, replica, re
 
         with ThreadPoolExecutor(2) as pool:
             answers = [*pool.map(send, clients), send(clients[1])]
-        assert all("under way" in each.text for each in answers if not each.is_success)
+        assert [each.text for each in answers if not each.is_success and "under way" not in each.text] == []
         [answer] = {each.text for each in answers if each.is_success}
         return answer
 

@@ -25,14 +25,14 @@ def test_a_servers_life_with_no_setting(tmp_path):
         assert browser.get(server.printed["link"], follow_redirects=True).url.path == "/"
         assert 'route="/login/link",status="303"} 1' in api.get("/metrics").text
         Begun(server.project)
-        feed = follow(api.post("/v1/projects/local/repo/missions/1/tickets").json(), "?since=99")
+        ticket = api.post("/v1/projects/local/repo/missions/1/tickets").json()
 
         guesses = [server.client(f"guess-{n}").get("/v1/me").status_code for n in range(11)]
         assert guesses == [401] * 10 + [429] and int(api.get("/v1/me").headers["retry-after"]) <= 61
         assert browser.get("/v1/me").json() == {"login": "tester"}
 
-        server.process.terminate()
-        with pytest.raises(ConnectionClosed) as closed:
+        with pytest.raises(ConnectionClosed) as closed, follow(ticket, "?since=99") as feed:
+            server.process.terminate()
             feed.recv(30)
         assert closed.value.rcvd.code == 1012 and server.process.wait(30) == 0
 

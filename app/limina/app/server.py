@@ -16,6 +16,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, CollectorRegistry, 
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import HTTPConnection
+from starlette.routing import Route
 
 from limina.app.dashboard import pages, signing_in
 from limina.app.door import MCP_PATHS, Door, Observed
@@ -83,7 +84,7 @@ def _assemble(gate: Gate, github: GitHubApp | None) -> FastAPI:
     app.include_router(rest_router([*OPERATIONS, *feed.api], gate))
     app.include_router(feed.router)
     for path in MCP_PATHS:
-        app.add_route(path, mcp, methods=["POST"], include_in_schema=False)
+        app.router.routes.append(Route(path, mcp, methods=["POST"]))
     app.include_router(signing_in.router(gate, github), include_in_schema=False)
     app.include_router(pages.router(gate, is_local=github is None), include_in_schema=False)
     describe_problems(app)

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -115,7 +116,7 @@ class GitHubAccess:
         self.name, self.role = info.full_name, role_of(info.can_administer, info.can_push)
         self.url: str | None = f"{repository.server_url}/{info.full_name}"
         self._repository, self._project, self._nudge = repository, project, nudge
-        self._keep = lambda: shelf.folder(info.id)
+        self._keep = partial(shelf.folder, info.id)
 
     def missions(self) -> list[int]:
         return self._project.missions()

@@ -132,14 +132,14 @@ class Endpoint:
     def in_path(self) -> list[str]:
         return re.findall(r"{(\w+)}", self.path)
 
-    def model(self, fields: dict[str, Any], **config: Any) -> type[BaseModel]:
+    def model(self, fields: dict[str, Any]) -> type[BaseModel]:
         title = self.name.title().replace("_", "")
-        return create_model(title, __config__=ConfigDict(extra="forbid", **config), **fields)
+        return create_model(title, __config__=ConfigDict(extra="forbid"), **fields)
 
     def run(self, visit: Visit, arguments: dict[str, Any], key: str | None = None) -> BaseModel | Download:
         own = {name: value for name, value in arguments.items() if name not in _SCOPES[self._scope][1]}
         answer = self.function(self._enter(visit, arguments, key), **own)
-        return answer if isinstance(self.returns, str) else self.returns.model_validate(answer)  # type: ignore[no-any-return]
+        return answer if isinstance(self.returns, str) else self.returns.model_validate(answer)
 
     def _enter(self, visit: Visit, arguments: dict[str, Any], key: str | None) -> object:
         if self._scope is Visit:

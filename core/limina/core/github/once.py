@@ -54,7 +54,7 @@ def submit(project: GitHubProject, mission: int, operation: Operation, key: Key)
     earlier = claim["earlier"] and Handled.model_validate(claim["earlier"])
     if earlier and earlier.result is not None:
         return dict(earlier.result)
-    result = _posted_since(project, mission, operation, earlier.at) if earlier else None
+    result = _posted_since(project, mission, operation, earlier.at) if earlier and earlier.at else None
     if result is None and not claim["mine"]:
         raise Refused("A request with that idempotency key is still under way. Send it again shortly.")
     try:
