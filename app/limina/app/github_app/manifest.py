@@ -60,7 +60,7 @@ def setup_router(environ: Mapping[str, str], public_url: str, guard: Callable[..
     states: TTLCache[str, str] = TTLCache(64, _FLOW_SECONDS)
     template = jinja2.Template((files(__package__) / "setup.html").read_text("utf-8"), autoescape=True)
 
-    def page(step: str, status: int = 200, **values: object) -> HTMLResponse:
+    def page(step: str, status: int = 200, /, **values: object) -> HTMLResponse:
         policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
         headers = {"Content-Security-Policy": policy, "Cache-Control": "no-store"}
         return HTMLResponse(template.render(step=step, **values), status, headers)
