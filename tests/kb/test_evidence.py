@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from limina.core import queries
+from limina.core.operations.control import Checkpoint
 from limina.core.operations.experiments import RecordSamples, Register
 from limina.core.operations.missions import EditMission
 from limina.core.operations.research import Conclude, Hypothesize, Observe, WriteNote
@@ -143,6 +144,8 @@ def test_an_export_is_valid_and_every_link_in_it_opens(folder):
         (E1, "to 12", "to 99", "`reason` has a number that the samples do not give"),
         (E1, "It was quick.", "It was slow.", "edited by hand"),
         (H1, "it does not.", "never.", "edited by hand"),
+        (CHALLENGE, "deterministic: true", "deterministic: false", "E001 was measured with other settings"),
+        (f"{DATA}/measurement.json", '"seed": ', '"seed": 9', "not the samples that decided E001"),
         (F1, "| 12 |", "| 99 |", "`## Evidence` differs"),
         (F1, "gain: 2.0", "gain: 20.0", "its figures differ from those of E001"),
         (
@@ -170,6 +173,17 @@ def test_validation_catches_an_edit(folder, path, old, new, message):
     (folder / path).write_text(text.replace(old, new))
 
     assert message in "\n".join(map(str, validate_folder(folder).problems))
+
+
+def test_validation_catches_an_edited_final_report(story, tmp_path):
+    story.experiment(12)
+    story.do(Checkpoint(then="finish", text="Done."))
+    queries.export(story.store, tmp_path)
+    assert validate_folder(tmp_path).problems == []
+    report = tmp_path / "kb/reports/REPORT.md"
+    report.write_text(report.read_text().replace("→ 12", "→ 99"))
+
+    assert [problem.file for problem in validate_folder(tmp_path).problems] == ["reports/REPORT.md"]
 
 
 def test_validation_catches_a_negative_result_deleted_whole(folder):

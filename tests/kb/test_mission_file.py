@@ -103,6 +103,7 @@ def test_a_file_as_people_type_it_reads_like_the_clean_one(tmp_path, clean, type
         ('["my café/**"]', "[*.py]", "line 7: `editable`: this is not YAML"),
         ('["my café/**"]', "[“src/**”]", "line 7: `editable` has curly quotes"),
         ('["my café/**"]', "../other", "line 7: `editable` (../other): `../other` must be a path inside"),
+        ('["my café/**"]', '["!a.txt"]', "line 7: `editable` (!a.txt): a pattern cannot exclude"),
         ("[pytest -q]", "[pytest -q", "line 6: `checks`: this is not YAML"),
         ("min: 0.5", "min: 5", "line 8: `knobs.config.toml.k1`: `min` must be less than `max`"),
         ("max: 2.5", "mx: 2.5", "line 8: `knobs.config.toml.k1.mx` is not a known key. Did you mean `max`?"),

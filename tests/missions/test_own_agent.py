@@ -7,7 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests import tiny
-from tests.repositories import git, write
+from tests.repositories import git, make_repository, write
 from tests.terminal import LIMINA, eventually
 
 pytestmark = pytest.mark.needs("bwrap")
@@ -53,6 +53,9 @@ def test_a_mission_from_start_to_its_target(terminal):
     )
     subjects = git(terminal.directory, "log", "--format=%s", "main..limina/1/findings").splitlines()
     assert subjects == ["Add the report of mission 1", "Try 15", "Try 12"]
+    assert "Fifteen is enough" in git(
+        terminal.directory, "show", "limina/1/findings:limina-reports/mission-1.md"
+    )
     assert "COMPLETE" in terminal.refusal("hypothesize", **tiny.IDEA)
     terminal.assert_valid()
 
@@ -103,3 +106,24 @@ def test_the_same_tools_are_served_over_mcp(terminal):
     assert {"brief", "propose", "experiment", "wait", "tune", "checkpoint"} <= set(names)
     assert refused.is_error and "no experiment `E001`" in refused.content[0].text
     assert json.loads(won.content[0].text)["verdict"] == "WIN"
+
+
+def test_a_linked_worktree_works_and_the_brief_describes_the_tools(terminal):
+    make_repository(terminal.folder / "main", tiny.files())
+    git(terminal.folder / "main", "worktree", "add", "--quiet", str(terminal.directory))
+    terminal.run("mission", "create", "MISSION.md", "--engine", "external")
+    terminal.run("start", 1)
+
+    assert terminal.tool("brief")["tools"]["hypothesize"]["arguments"].keys() == tiny.IDEA.keys()
+    terminal.tool("hypothesize", **tiny.IDEA)
+    assert attempt(terminal, 11)["verdict"] == "WIN"
+
+
+@pytest.mark.parametrize(("ending", "code"), [("cat answers; false", 1), ("echo score=1 $(cat answers)", 0)])
+def test_what_a_scorer_prints_of_hidden_files_is_never_recorded(terminal, ending, code):
+    terminal.create(tiny.files(measure=ending, hidden="answers") | {"answers": "the-answer"})
+    terminal.run("start", 1, code=code)
+
+    assert "the-answer" not in git(terminal.directory, "log", "--patch", "limina/1/kb")
+    shown = terminal.run("preflight", "MISSION.md", code=code)
+    assert "the-answer" in shown.stdout + shown.stderr

@@ -80,8 +80,8 @@ class Bench:
         assert found.verdict == "RECORDED", found.reason
         return found.candidate
 
-    def preflight(self, **options):
-        return self.referee.preflight(self.settings, self.base, Observer(), **options)
+    def preflight(self, reveal=True):
+        return self.referee.preflight(self.settings, self.base, Observer(), reveal=reveal)
 
     @property
     def everything_recorded(self):

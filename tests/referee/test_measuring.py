@@ -90,7 +90,7 @@ def test_a_blocked_host_is_named_unless_the_command_sees_hidden_files(make_bench
         host, observer = f"localhost:{server.getsockname()[1]}", Recorder()
         bench = make_bench({"answers/key": "1", "score.sh": f"curl -fsS --noproxy '' {host}"}, hidden=hidden)
         reason = bench.experiment(BETTER, observer=observer, quick=True).reason
-    assert ("so it has no network" if hidden else f'`network: ["{host}"]`') in reason
+    assert ("so it has no network" if hidden else f'add "{host}" to the mission') in reason
     assert observer.hosts == ([] if hidden else [host])
 
 

@@ -9,7 +9,7 @@ from limina.action.brief import instructions
 from limina.action.options import RunOptions
 from limina.action.scribe import Scribe
 from limina.action.supervisor.inbox import render_guidance
-from limina.action.tools.calling import READING_TOOLS, call_tool
+from limina.action.tools.calling import READING_TOOLS, call_tool, described_tools
 from limina.action.tools.desk import Desk
 from limina.core.lifecycle import require_running
 from limina.core.local import LocalProject
@@ -69,12 +69,14 @@ def use_tool(
     result = call_tool(
         Desk(project, scribe, lambda: _experiments(project, mission, options)), name, arguments, key
     )
+    if name in ("conclude", "checkpoint"):
+        project.publish(mission, scribe.kb.state.epoch, final=True)
     if name == "checkpoint" and scribe.kb.state.status == Status.COMPLETE:
         from limina.action.lab.equipment import kept_folder
 
         shutil.rmtree(kept_folder(project, options, mission), ignore_errors=True)
     if name == "brief":
-        result["instructions"] = instructions()
+        result |= {"instructions": instructions(), "tools": described_tools()}
     if external and (pending := tuple(scribe.kb.state.pending)):
         result["guidance"] = render_guidance([scribe.kb.note(name, Guidance) for name in pending])
         scribe.do(Acknowledge(pending))

@@ -16,10 +16,10 @@ from limina.kb.errors import Refused
 from limina.kb.measurement import Decision, Measurement, Plan, Preflight
 from limina.kb.mission import Mission
 from limina.kb.notes import Experiment, Finding, Note
-from limina.kb.planning import evaluator_of, rule_of
+from limina.kb.planning import follows
 from limina.kb.reader import Kb
 from limina.kb.rules import chain_problems, record_problems
-from limina.kb.settings import EngineName, Settings
+from limina.kb.settings import EngineName
 from limina.kb.verdict import decide, holds, plan_again
 
 
@@ -34,7 +34,7 @@ def preflight(host: Host, mission: Mission, options: RunOptions) -> Preflight:
     tree = host.code.tree_of(host.head())
     # Like the tuner, this runs only a person's own code, so it can do without a sandbox.
     with _referee(host, mission, options, EngineName.TUNER) as referee:
-        return referee.preflight(mission.settings, tree, _Reporter(options))
+        return referee.preflight(mission.settings, tree, _Reporter(options), reveal=True)
 
 
 def experiment_to_verify(kb: Kb, name: str) -> Experiment:
@@ -47,7 +47,7 @@ def experiment_to_verify(kb: Kb, name: str) -> Experiment:
         raise Refused(f"{experiment.id} has no verdict from the referee, so there is nothing to verify.")
     if problem := next(iter([*chain_problems(note, kb.find), *record_problems(experiment, kb)]), None):
         raise Refused(f"The record of {note.id} does not hold: {problem}")
-    if not _follows(kb.measurement(experiment.id).plan, kb.mission.settings):
+    if not follows(kb.measurement(experiment.id).plan, kb.mission.settings):
         raise Refused(
             f"The record of {note.id} does not hold: its commands or its rule are not the mission's own."
         )
@@ -68,16 +68,6 @@ def verify(host: Host, kb: Kb, experiment: Experiment, options: RunOptions) -> V
     recorded, measured = decide(original), decide(again)
     assert recorded and measured
     return Verification(holds(original, again), recorded, measured)
-
-
-def _follows(plan: Plan, settings: Settings) -> bool:
-    """An investigation has no rule, and may be older than the settings that were approved."""
-    if plan.rule is None:
-        return True
-    if settings.goal is None:
-        return False
-    rule = rule_of(settings, timing=plan.rule.timing, candidate_number=plan.rule.candidate_number)
-    return (plan.evaluator, plan.rule) == (evaluator_of(settings), rule)
 
 
 def _require_recorded_trees(code: Code, kb: Kb, experiment: Experiment, plan: Plan) -> None:

@@ -48,9 +48,8 @@ def create(file: Path | None, engine: str | None, **words: str | None) -> None:
     loaded = with_engine(composed, engine, str(file or "the mission"))
     project = current_project()
     result = project.create(loaded)
-    how = (
-        "Work on it with `limina run" if isinstance(project, LocalProject) else "Start it with `limina start"
-    )
+    runs_here = isinstance(project, LocalProject) and loaded.settings.engine != "external"
+    how = "Work on it with `limina run" if runs_here else "Start it with `limina start"
     emit(result, f"Created mission {result['mission']}. {how} {result['mission']}`.")
 
 

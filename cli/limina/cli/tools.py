@@ -17,20 +17,25 @@ from limina.kb.errors import BadInput
 
 @click.command()
 @mission_number
-@click.argument("name")
+@click.argument("name", required=False)
 @click.argument("arguments", metavar="[JSON]", default="{}")
 @click.option("--key", help="An idempotency key: repeating the call with it changes nothing.")
-def tool(number: int, name: str, arguments: str, key: str | None) -> None:
+def tool(number: int, name: str | None, arguments: str, key: str | None) -> None:
     """Use one of the agent's tools on your working tree. JSON may be `-`, for standard input.
 
     \b
+    limina tool 1          # lists the tools and their arguments
     limina tool 1 brief
     limina tool 1 hypothesize '{"title": "...", "statement": "...", "refuted_if": "..."}'
     limina tool 1 experiment '{"hypothesis": "H001", "title": "Stem words"}'
     """
     from limina.action.external import use_tool
     from limina.action.signals import stop_on_signals
+    from limina.action.tools.calling import described_tools
 
+    if name is None:
+        click.echo(json.dumps(described_tools(), indent=2))
+        return
     try:
         parsed = json.loads(sys.stdin.read() if arguments == "-" else arguments)
     except (ValueError, RecursionError) as error:

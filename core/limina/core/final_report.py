@@ -6,6 +6,7 @@ from itertools import islice
 from limina.core import budget
 from limina.core.views.headline import headline
 from limina.kb import layout
+from limina.kb.document import render_document
 from limina.kb.links import fixed_links, relative
 from limina.kb.measurement import Verdict
 from limina.kb.notes import ChallengeReview, Experiment, Hypothesis, Literature, Note
@@ -35,8 +36,8 @@ def final_report(kb: Kb, account: str) -> str:
         "Sources": _listed(_line(note, "") for note in kb.newest(Literature)),
         "Links": fixed_links(layout.REPORT, "CHALLENGE", "ACTIVE"),
     }
-    blocks = [f"# Report: {escape(kb.mission.title)}", quote(account)]
-    return "\n\n".join(blocks + [f"## {name}\n\n{text}" for name, text in sections.items() if text]) + "\n"
+    written = {name: text for name, text in sections.items() if text}
+    return render_document({"type": "report"}, f"Report: {escape(kb.mission.title)}", written, quote(account))
 
 
 def last_test(kb: Kb, hypothesis: Hypothesis) -> Experiment | None:

@@ -78,7 +78,8 @@ class Git:
             self.command(*arguments),
             input=stdin,
             env=git_environment(env),
-            cwd=cwd or self.directory,
+            # In a linked worktree, `.git` is a file.
+            cwd=cwd or (self.directory if self.directory.is_dir() else self.directory.parent),
             pass_fds=pass_fds,
             capture_output=True,
             check=False,

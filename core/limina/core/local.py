@@ -47,10 +47,12 @@ class LocalProject:
     def store(self, mission: int) -> Store:
         if mission not in self._stores:
             branch = Branch(self.git, mission)
-            # As `git switch` does, a clone takes up the branch that only its remote has.
-            if branch.tip() is None and (remote := self._refs(str(mission))):
+            # A clone follows its remote's branch, for as long as it has written nothing of its own.
+            for ref in (ref for ref in self._refs(str(mission)) if ref != branch.ref):
                 with branch.locked():
-                    branch.swap(branch.tip(), branch.tip() or self.code.commit_of(remote[0]))
+                    tip, theirs = branch.tip(), self.code.commit_of(ref)
+                    if tip is None or (tip != theirs and branch.descends(theirs, tip)):
+                        branch.swap(tip, theirs)
             self._stores[mission] = Store(branch, self.redactor)
         return self._stores[mission]
 

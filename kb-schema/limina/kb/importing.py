@@ -38,9 +38,18 @@ MAX_FILES, MAX_FILE_BYTES, MAX_BYTES = 200_000, 50_000_000, 500_000_000
 NOT_REFEREED = "imported, not refereed"
 # What a run writes for itself. An imported copy must never pass for the new mission's own.
 _RESERVED = re.compile(
-    r"(log|github|library|requests)/.*|research/data/(duels|champion-\w+)/.*|mission/(.*\.json|proposals/.*|pushes/.*)|reports/REPORT\.md"
+    r"(log|github|library|requests)/.*|research/data/(duels|champion-\w+)/.*"
+    r"|mission/(.*\.json|proposals/.*|pushes/.*)|reports/REPORT\.md"
 )
-_REFEREES_KEYS = (*Figures.model_fields, "kind", "base", "stands_on", "patch_sha256", "overlays")
+_REFEREES_KEYS = (
+    *Figures.model_fields,
+    "kind",
+    "base",
+    "stands_on",
+    "patch_sha256",
+    "samples_sha256",
+    "overlays",
+)
 _PARENT_KEYS = ("hypothesis", "experiment", "target_id", "challenge_review")
 _WHEN_UNKNOWN = {"status": "TESTING", "impact": "MEDIUM", "relevance": "MEDIUM", "source_type": "OTHER"}
 

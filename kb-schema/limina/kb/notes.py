@@ -98,6 +98,7 @@ class Experiment(Figures, Note):
     base: str | None = None
     stands_on: list[str] = []
     patch_sha256: str | None = None
+    samples_sha256: str | None = None
     caveats: list[str] = []
 
     @property

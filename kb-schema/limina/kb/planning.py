@@ -38,6 +38,16 @@ def rule_of(settings: Settings, *, timing: bool, candidate_number: int = 1) -> R
     )
 
 
+def follows(plan: Plan, settings: Settings) -> bool:
+    """An investigation has no rule, and may be older than the settings that were approved."""
+    if plan.rule is None:
+        return True
+    if settings.goal is None:
+        return False
+    rule = rule_of(settings, timing=plan.rule.timing, candidate_number=plan.rule.candidate_number)
+    return (plan.evaluator, plan.rule) == (evaluator_of(settings), rule)
+
+
 def plan_experiment(
     settings: Settings,
     trees: Trees,

@@ -9,7 +9,7 @@ import pytimeparse2
 from pydantic import BeforeValidator, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from limina.kb.units import convert, known_unit
+from limina.kb.units import base_unit, convert, known_unit
 
 _AMOUNT = re.compile(r"([+-]?)\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(%|[^\W\d]+)?")
 _GOAL = re.compile(r"(max|min)(?:imi[sz]e)?\s+(\S+)", re.IGNORECASE)
@@ -62,6 +62,7 @@ class Amount(Phrase):
     value: float
     percent: bool = False
     signed: bool = False
+    unit: str = ""
 
     @classmethod
     def parse(cls, text: str, metric: str = "") -> Self:
@@ -73,13 +74,13 @@ class Amount(Phrase):
             or not math.isfinite(float(match[2]))
         ):
             raise ValueError("write a number with a decimal point or a percentage, such as `0.9` or `+10%`")
-        value = convert(
-            float(match[1] + match[2]), known_unit(match[3] or ""), re.findall(r"[^\W_]+", metric.lower())
-        )
-        return cls(value, percent=match[3] == "%", signed=bool(match[1]))
+        unit, words = known_unit(match[3] or ""), re.findall(r"[^\W_]+", metric.lower())
+        # Unless the metric's name has the unit, the amount goes on saying that it was given one.
+        kept = base_unit(unit) if convert(1, base_unit(unit).lower(), words) == 1 else ""
+        return cls(convert(float(match[1] + match[2]), unit, words), match[3] == "%", bool(match[1]), kept)
 
     def __str__(self) -> str:
-        return format(self.value, "+.12g" if self.signed else ".12g") + "%" * self.percent
+        return format(self.value, "+.12g" if self.signed else ".12g") + "%" * self.percent + self.unit
 
     def size(self, reference: float) -> float:
         """The amount without its sign, in the metric's unit."""

@@ -9,7 +9,7 @@ from limina.kb.text import decode
 
 def _digest(document: Document) -> str:
     words = (f"{heading} {text}" for heading, text in document.sections.items() if heading != "Links")
-    return hashlib.sha256(" ".join(" ".join(words).split()).encode()).hexdigest()[:16]
+    return hashlib.sha256(" ".join(" ".join([document.preamble, *words]).split()).encode()).hexdigest()[:16]
 
 
 def sealed(note: bytes, path: str) -> bytes:
@@ -20,3 +20,8 @@ def sealed(note: bytes, path: str) -> bytes:
 
 def is_broken(document: Document) -> bool:
     return "seal" in document.meta.data and document.meta.data["seal"] != _digest(document)
+
+
+def record_digest(record: bytes) -> str:
+    """White space is left out, since a checkout may change the line endings."""
+    return hashlib.sha256(b"".join(record.split())).hexdigest()

@@ -48,6 +48,8 @@ _ONE_OR_MANY = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 
 def _inside_repository(path: str) -> str:
     path = path.removeprefix("./")
+    if path.startswith("!"):
+        raise ValueError("a pattern cannot exclude with `!`. List only the paths that you mean")
     if not path or path.startswith(("/", "~")) or ".." in path.split("/") or "\\" in path:
         raise ValueError(f"`{path}` must be a path inside the repository, with `/` between folders")
     return path

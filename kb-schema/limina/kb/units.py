@@ -43,6 +43,11 @@ def known_unit(text: str) -> str:
     return unit if text != "b" and unit in _TABLES else ""
 
 
+def base_unit(unit: str) -> str:
+    """What `convert` turns `unit` into, for a metric whose name has no unit."""
+    return "s" if unit in TIMES else "MB" if unit in _SIZES else "ops" if unit else ""
+
+
 def convert(number: float, unit: str, name_words: Iterable[str]) -> float:
     """In seconds or megabytes, unless a word of the metric's name is a unit of the same kind: `p95_ms`."""
     if not unit:

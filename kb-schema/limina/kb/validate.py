@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from limina.kb import proofreading
+from limina.kb import layout, proofreading
 from limina.kb.document import parse_document
 from limina.kb.errors import BadInput, FileProblem, LiminaError
 from limina.kb.links import ACTIVE, CHALLENGE, DASHBOARD, FIXED, STATE, wikilinks
 from limina.kb.measurement import Verdict
 from limina.kb.mission import REQUIRED_HEADINGS
 from limina.kb.notes import KINDS, LIMINA_KINDS, Experiment, Note, identify_path, note_from, note_id
-from limina.kb.planning import evaluator_of
+from limina.kb.planning import follows
 from limina.kb.reader import Folder, Kb, walk
 from limina.kb.rules import chain_problems, record_problems
+from limina.kb.sealing import is_broken, record_digest
 from limina.kb.settings import Strict
 from limina.kb.standing import standing_from
 
@@ -181,12 +182,16 @@ def _state_problems(kb: Kb, notes: dict[str, Note]) -> Iterator[Problem]:
         yield _located(kb, STATE, f"`standing` differs from {state.standing.source}. Restore it from git.")
     if [event.seq for event in kb.events()] != list(range(1, state.seq + 1)):
         yield _located(kb, STATE, f"`seq` is {state.seq}, so `log/` must hold that many events, in order.")
-    for note in notes.values():
-        if isinstance(note, Experiment) and note.kind == "duel":
-            plan = kb.measurement(note.id).plan
-            frozen = (evaluator_of(settings), settings.goal, settings.keep)
-            if not plan.rule or (plan.evaluator, plan.rule.goal, plan.rule.keep) != frozen:
-                yield Problem(
-                    CHALLENGE, 1, f"{note.id} was measured with other settings. Restore them from git."
-                )
-                return
+    if kb.files.read(layout.REPORT) and is_broken(parse_document(kb.text(layout.REPORT), layout.REPORT)):
+        yield Problem(layout.REPORT, 1, "it was edited by hand. Restore it from the branch.")
+    measured = [note for note in notes.values() if isinstance(note, Experiment) and note.kind]
+    for note in measured:
+        path = layout.measurement_path(note.id)
+        if note.samples_sha256 not in (None, record_digest(kb.data(path))):
+            yield Problem(
+                path, 1, f"these are not the samples that decided {note.id}. Restore them from git."
+            )
+    if other := next(
+        (note for note in measured if not follows(kb.measurement(note.id).plan, settings)), None
+    ):
+        yield Problem(CHALLENGE, 1, f"{other.id} was measured with other settings. Restore them from git.")

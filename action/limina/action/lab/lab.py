@@ -42,7 +42,10 @@ class Lab:
         with self.quiet.agent_waiting():
             preflight = self.equipment.referee.preflight(mission.settings, tree, Listener(self))
         if not preflight.ok:
-            raise Refused("The preflight failed, so no work began.\n" + "\n".join(preflight.problems))
+            advice = ["`limina preflight` shows what is withheld here."] * bool(mission.settings.hidden)
+            raise Refused(
+                "\n".join(["The preflight failed, so no work began.", *preflight.problems, *advice])
+            )
         self.scribe.do(Begin(mission, commit, tree, preflight, start_tree))
 
     def out_of_time(self) -> str | None:

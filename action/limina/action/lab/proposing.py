@@ -21,7 +21,7 @@ from limina.kb.yaml_values import YamlError, read_values
 _THE_TEAMS = ("engine", "model", "secrets", "network", "runs-on", "runs_on", "parallel", "budget", "price")
 
 
-def propose(experiments: Experiments, proposed: Mapping[str, Any], text: str) -> Result:
+def propose(experiments: Experiments, proposed: Mapping[str, Any], text: str, *, trial: bool) -> Result:
     lab, kb = experiments.lab, experiments.lab.scribe.kb
     require_open_to_proposals(kb)
     text = checked_text(text, "`text`")
@@ -41,12 +41,14 @@ def propose(experiments: Experiments, proposed: Mapping[str, Any], text: str) ->
     if changes.invalid:
         raise Refused(changes.invalid)
     with lab.quiet.agent_waiting():
-        preflight = lab.equipment.referee.preflight(settings, changes.tree, Listener(lab))
+        preflight = lab.equipment.referee.preflight(settings, changes.tree, Listener(lab), reveal=True)
     cautions = _cautions(settings, changes.paths)
     preflight = preflight.model_copy(update={"warnings": [*cautions, *preflight.warnings]})
     result = preflight.model_dump(mode="json")
     if not preflight.ok:
         return result | {"next": "Nothing was put to the team. Fix the problems, and propose again."}
+    if trial:
+        return result | {"next": "Nothing was put to the team. Mend what you can, then leave `trial` out."}
     mission = kb.mission.model_copy(update={"settings": settings})
     operation = Propose(mission, changes.patch, Proposal(tree=changes.tree, text=text, preflight=preflight))
     return result | lab.scribe.do(operation, AGENT) | {"next": "The team decides now. End your turn."}

@@ -104,7 +104,7 @@ class Commands:
         if outcome.blocked_hosts and not step.sees_hidden:
             hosts = ", ".join(f'"{host}"' for host in outcome.blocked_hosts[:5])
             sentences.append(
-                f"It was refused a connection; to allow that, the mission needs `network: [{hosts}]`."
+                f"It was refused a connection; to allow that, add {hosts} to the mission's `network`."
             )
         tail = self._tail(outcome, QUOTED_CHARACTERS)
         return " ".join([*sentences, f"Its output ended:\n{tail}" if tail else "It printed nothing."])

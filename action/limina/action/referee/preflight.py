@@ -8,6 +8,7 @@ from math import sqrt
 from statistics import fmean, median, median_low, stdev
 
 from limina.action.referee.arms import Arm, Arms
+from limina.action.referee.bounds import ambiguous_bounds
 from limina.action.referee.bout import new_seed
 from limina.action.referee.checkouts import Source
 from limina.action.referee.commands import Commands, Failed
@@ -135,6 +136,7 @@ class Rehearsal:
                 f"`deterministic` is true, but the baseline's {name} ranged from {min(values):.10g} to "
                 f"{max(values):.10g} between runs and seeds. Remove that setting."
             )
+        self.remarks.problems += ambiguous_bounds(settings, self._typical)
         if fitting < min(10, settings.budget.experiments):
             self.remarks.warnings.append(
                 f"One run takes {seconds:.3g} s, so only about {fitting} full experiments fit in "

@@ -39,5 +39,7 @@ def shadows_a_module(path: str, source: Source) -> bool:
         path.endswith((".py", ".pyc"))
         and path not in source.files
         and module.stem in {*sys.stdlib_module_names, "sitecustomize", "usercustomize"}
-        and str(module.parent / "__init__.py") not in source.files
+        and not any(
+            str(folder / "__init__.py") in source.files for folder in module.parents[:-1] or module.parents
+        )
     )

@@ -88,12 +88,11 @@ class Referee:
         return Measured(record, commands.logs())
 
     def preflight(
-        self, settings: Settings, tree: str, observer: Observer, *, reveal: bool = True
+        self, settings: Settings, tree: str, observer: Observer, *, reveal: bool = False
     ) -> Preflight:
         """Try the settings on `tree`. Raises Stopped if the observer ends it.
 
-        Pass `reveal=False` when the agent will read the answer: no output of a command that sees hidden
-        files is then quoted.
+        With `reveal`, the output of commands that see hidden files is quoted: never record such an answer.
         """
         commands = self._commands(observer)
         with self._lock:

@@ -33,6 +33,8 @@ class Attendant:
         self._experiments, self._reviews, self._scribe = experiments, reviews, lab.scribe
         self._desk = Desk(host, lab.scribe, lambda: nullcontext(experiments))
         self._lock, self._momentum = threading.RLock(), Momentum()
+        # What the preflight's evaluator used says nothing about the agent.
+        self._momentum.another_chance(lab.purse.used)
         self._headway = headway_of(lab.scribe.kb)
         self._seen: object = None
         self._calls, self._must_ask = 0, False

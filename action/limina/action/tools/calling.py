@@ -26,6 +26,20 @@ TOOLS: dict[str, type[Tool]] = {
 READING_TOOLS = (notes.Brief.name, notes.Search.name, notes.Read.name)
 
 
+def described_tools() -> Result:
+    """For an agent without MCP, which would not know the arguments otherwise."""
+    return {
+        name: {
+            "does": " ".join((tool.__doc__ or "").split()),
+            "arguments": {
+                key: f"{'Required' if each.is_required() else 'Optional'}. {each.description or ''}".strip()
+                for key, each in tool.model_fields.items()
+            },
+        }
+        for name, tool in TOOLS.items()
+    }
+
+
 def call_tool(desk: Desk, name: str, arguments: Mapping[str, Any], key: str | None = None) -> Result:
     if name not in TOOLS:
         raise BadInput(f"There is no tool `{name}`. {suggestion(name, TOOLS)}")

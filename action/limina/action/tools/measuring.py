@@ -24,7 +24,9 @@ class RunExperiment(Tool):
     hypothesis: str | list[str] = Field(description="The id of what this tests, or several ids.")
     title: str = Field(description="The change, as a commit's subject.")
     quick: bool = Field(default=False, description="One recorded run that cannot win. Your edits stay.")
-    command: str | None = Field(default=None, description="A shell command. It may print `METRIC name=1.5`.")
+    command: str | None = Field(
+        default=None, description="Run by bash with `-e -o pipefail`. It may print `METRIC name=1.5`."
+    )
     at: str | list[str] | None = Field(
         default=None,
         description="Where to run `command`: `workspace` (the default), `champion`, tags or commits.",
@@ -92,9 +94,12 @@ class Propose(Tool):
         )
     )
     text: str = Field(description="Why this measures what the team asked for, and what it misses.")
+    trial: bool = Field(
+        default=False, description="Only try it out, so that you can mend its warnings first."
+    )
 
     def use(self, desk: Desk) -> Result:
         from limina.action.lab.proposing import propose
 
         with desk.experiments() as experiments:
-            return propose(experiments, self.settings, self.text)
+            return propose(experiments, self.settings, self.text, trial=self.trial)

@@ -92,7 +92,7 @@ class WriteNote(Tool):
     """Keep something for later conversations: a source that you read, a lesson, or a change of strategy."""
 
     name = "note"
-    kind: Literal["literature", "lesson", "strategy"]
+    kind: Literal["literature", "lesson", "strategy"] = Field(description="literature, lesson or strategy.")
     title: str
     text: str = Field(description="For literature: what it says, what is useful here, and its limits.")
     sources: list[str] = Field(default=[], description="For literature: the address of each page you read.")
@@ -121,7 +121,9 @@ class Checkpoint(Tool):
     name = "checkpoint"
     objective: str | None = Field(default=None, description="What you are working toward now.")
     next_step: str | None = None
-    then: Literal["continue", "ask", "sleep", "finish"] = "continue"
+    then: Literal["continue", "ask", "sleep", "finish"] = Field(
+        default="continue", description="continue, ask, sleep or finish."
+    )
     text: str = Field(
         default="",
         description="For `ask`, the question. For `finish`: what holds, what failed, what is uncertain.",

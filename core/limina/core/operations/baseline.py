@@ -48,4 +48,5 @@ def adopt_preflight(kb: Transaction, preflight: Preflight) -> None:
     kb.emit("baseline", f"The baseline is commit {state.lineage.baseline[:10]}{value}.")
     for warning in preflight.warnings:
         kb.emit("warning", warning)
-    kb.set_active(next_step="Study the code, and register a first hypothesis.")
+    first = "register a first hypothesis" if settings.goal else "propose how to measure it, or investigate"
+    kb.set_active(next_step=f"Study the code, and {first}.")

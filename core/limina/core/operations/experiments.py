@@ -16,6 +16,7 @@ from limina.kb.measurement import Measurement, Plan, Probe, Trees, Verdict
 from limina.kb.notes import Experiment, Hypothesis
 from limina.kb.planning import champion_values, duel_key, plan_experiment, plan_probe
 from limina.kb.reader import Kb
+from limina.kb.sealing import record_digest
 from limina.kb.settings import EngineName
 from limina.kb.standing import champion_name, standing_from
 from limina.kb.state import Lineage, State, Win
@@ -187,6 +188,7 @@ class RecordSamples:
             raise Stale(f"That decision is stale: {note.id} beat a champion that has since been replaced.")
         note = note.model_copy(update=figures_of(self.measurement, decision))
         note.status = "FAILED" if decision.verdict == Verdict.INVALID else "COMPLETED"
+        note.samples_sha256 = record_digest(kb.data(layout.measurement_path(note.id)))
         note.sections["Results"] = render_figures(note)
         kb.save(note)
         state.measuring.remove(note.id)

@@ -71,7 +71,8 @@ class Branch:
         with path.open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             for leftover in self._lock_files():
-                leftover.unlink(missing_ok=True)
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    leftover.unlink()
             self._held = (file.fileno(),)
             try:
                 yield
@@ -91,12 +92,22 @@ class Branch:
 
     def swap(self, old: str | None, new: str) -> None:
         """Move the ref from exactly `old` to `new`. The caller holds the lock."""
+        self._detach_checkouts(old)
         try:
             self.git.run("update-ref", self.ref, new, old or "", pass_fds=self._held)
         except GitError as error:
+            if old is None and self.git.resolve("refs/heads/limina"):
+                fix = "Rename it with `git branch -m limina NAME`."
+                raise GitError(f"Your branch `limina` stands in the way of {self.name}. {fix}") from error
             if self.tip() == old:
                 raise
             raise TryAgain(str(error)) from error
+
+    def _detach_checkouts(self, tip: str | None) -> None:
+        """A commit in a checkout that the branch has moved under would undo all that was recorded since."""
+        for head in (self.git.directory / "HEAD", *self.git.directory.glob("worktrees/*/HEAD")):
+            if tip and head.read_bytes().strip() == f"ref: {self.ref}".encode():
+                Git(head.parent).run("update-ref", "--no-deref", "HEAD", tip)
 
     def descends(self, commit: str, ancestor: str) -> bool:
         with suppress(GitError):

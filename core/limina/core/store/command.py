@@ -10,6 +10,7 @@ from typing import Any
 from limina.core.redaction import Redactor
 from limina.core.store.transaction import Draft, Operation, Result, Transaction, Under
 from limina.kb.errors import Refused
+from limina.kb.layout import REPORT
 from limina.kb.links import STATE
 from limina.kb.notes import identify_path
 from limina.kb.reader import Files, Kb
@@ -68,7 +69,9 @@ def apply_command(command: Command, branch: Files, now: datetime, redactor: Reda
         path: data if path.endswith(".patch") else _redact(data, before.files.read(path), redactor)
         for path, data in kb.draft.changes.items()
     }
-    changes |= {path: sealed(data, path) for path, data in changes.items() if identify_path(path)}
+    changes |= {
+        path: sealed(data, path) for path, data in changes.items() if path == REPORT or identify_path(path)
+    }
     check_changes(before, Kb(Draft(before.files, changes)), changes.keys() - {STATE})
     answer = redactor.text(json.dumps({"operation": name, "result": result}))
     files = {f"kb/{path}": data for path, data in changes.items()} | {key_path(command.key): answer.encode()}

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain, islice
 
@@ -22,11 +22,15 @@ MAX_NAMES_SHOWN = 12
 
 @dataclass(frozen=True)
 class Metric:
-    """`is_time` marks a timing. It is in seconds unless its name has another unit, as `p95_ms` does."""
+    """`is_time` marks a timing. It is in seconds unless its name has another unit, as `p95_ms` does.
+
+    `printed` is the number before its unit was converted.
+    """
 
     value: float
     line: str
     is_time: bool
+    printed: float = field(default=0, compare=False)
 
 
 class MetricError(LiminaError):
@@ -138,7 +142,7 @@ def _settle(name: str, sightings: list[Sighting]) -> Metric:
             raise MetricError(f"`{name}` is {kind}, and a metric must be a finite number.", _quote(sighting))
         if other != number and math.isfinite(number):
             raise _ambiguous(name, first, sighting)
-    return Metric(number, first.line, first.value.is_time or names_a_time(words))
+    return Metric(number, first.line, first.value.is_time or names_a_time(words), first.value.number)
 
 
 def _ambiguous(name: str, first: Sighting, second: Sighting) -> MetricError:
