@@ -89,7 +89,8 @@ def read_kb(directory: Path, today: date) -> Imported:
 
 
 def _read_files(root: Path) -> dict[str, bytes]:
-    found, total = {}, 0
+    found: dict[str, bytes] = {}
+    total = 0
     for path in walk(Folder(root)):
         file = root / path
         if file.is_dir() and not file.is_symlink():

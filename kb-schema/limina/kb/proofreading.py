@@ -70,4 +70,4 @@ def _value(number: str) -> float:
 
 
 def _rounds_to(value: float, number: str) -> bool:
-    return abs(value - _value(number)) <= 0.5000001 * 10 ** -len(re.split("[.,]", number)[1])
+    return abs(value - _value(number)) <= 0.5000001 * 10.0 ** -len(re.split("[.,]", number)[1])

@@ -24,12 +24,14 @@ def ambiguous_bounds(settings: Settings, typical: Callable[[str], Metric]) -> It
             abs(metric.value) > abs(metric.printed),
         )
         if (converted_down and ratio > SUSPICIOUS_RATIO) or (converted_up and ratio < 1 / SUSPICIOUS_RATIO):
+            example = f"{amount} {'ms' if metric.is_time else 'GB'}"
             yield (
                 f"`{key}` has {amount} with no unit, but {name} is printed with one, and is compared as "
-                f"{metric.value:.4g}. Write the unit: `{amount} {'ms' if metric.is_time else 'GB'}`, for example."
+                f"{metric.value:.4g}. Write the unit: `{example}`, for example."
             )
     if target and target.percent and not target.signed and re.search(r"\d ?%", typical(goal).line):
+        change = f"{'+' if settings.goal.maximize else '-'}{target}"
         yield (
-            f"`target: {target}` is ambiguous, because {goal} is a percentage itself. Write `{target.value:g}` "
-            f"for that value, or `{'+' if settings.goal.maximize else '-'}{target}` for a change from the baseline."
+            f"`target: {target}` is ambiguous, because {goal} is a percentage itself. Write "
+            f"`{target.value:g}` for that value, or `{change}` for a change from the baseline."
         )

@@ -121,6 +121,6 @@ def as_comment(operation: Operation) -> str:
             return "/limina rebase"
         case Restart(why):
             return f"/limina restart\n> {why}"
-    if words := as_words(operation):
-        return f"/limina {words}"
+    if command := as_words(operation):
+        return f"/limina {command}"
     raise Refused(f"{type(operation).__name__} has no comment command.")
