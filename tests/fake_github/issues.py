@@ -68,6 +68,7 @@ class Issue(Written):
         self.html_url = f"{repo.web_url}/{'pull' if self.is_pull else 'issues'}/{self.number}"
         self.state, self.closed_at, self.closed_by = "open", None, None
         self.labels, self.comments, self.history = [], [], []
+        self.locked = False
 
     def opened(self, labels):
         self.repo.threads[self.number] = self

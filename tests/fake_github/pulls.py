@@ -91,6 +91,13 @@ class Pull(Issue):
             self.close(by=by)
 
     @action
+    def retarget(self, base, *, by):
+        changes = {"base": {"ref": {"from": self.base}, "sha": {"from": self.base_sha}}}
+        self.base = base
+        self._compare(self.repo.tip(base), self.head_sha)
+        self.announce("edited", by, changes=changes)
+
+    @action
     def reopen(self, *, by):
         if self.merged_at:
             raise invalid("PullRequest", "state cannot be changed. The pull request has been merged.")

@@ -66,7 +66,7 @@ class Run:
         # Secrets are read when a run is queued.
         self.secrets, self.variables = dict(self.repo.secrets), dict(self.repo.variables)
         self.attempts = [("queued", None)]  # each one's status and conclusion
-        self.token = None
+        self.token = self.started_at = None
 
     @property
     def status(self):
@@ -85,6 +85,7 @@ class Run:
     def start(self):
         """Returns the job's token, which lasts until `finish`."""
         self.attempts[-1] = "in_progress", None
+        self.started_at = self.repo.github.now()
         self.token = self.repo.job_token(self.workflow.permissions(self.repo.default_workflow_permissions))
         return self.token
 

@@ -69,6 +69,26 @@ def get_run(call):
     return _shown_run(by_id(call.repo.workflows.runs, call.path["run_id"]), call.path.get("attempt_number"))
 
 
+@operation("actions/list-jobs-for-workflow-run-attempt", "actions:read")
+def list_jobs(call):
+    """One job stands for the whole run."""
+    return call.page([by_id(call.repo.workflows.runs, call.path["run_id"])], _shown_job, key="jobs")
+
+
+def _shown_job(run):
+    shown = _shown_run(run)
+    return {
+        **{key: shown[key] for key in ("id", "node_id", "url", "html_url", "name", "status", "conclusion")},
+        **{key: shown[key] for key in ("head_sha", "head_branch", "created_at")},
+        **shapes.each("completed_at runner_id runner_name runner_group_id runner_group_name", None),
+        **shapes.each("run_url check_run_url", shown["url"]),
+        "run_id": run.id,
+        "workflow_name": run.workflow.name,
+        "started_at": shapes.time(run.started_at or run.created_at),
+        "labels": [],
+    }
+
+
 def _shown_workflow(repo, workflow):
     return {
         **shapes.identity(workflow.id),
