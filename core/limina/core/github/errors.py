@@ -27,6 +27,10 @@ class PullRequestsNotAllowed(Forbidden):
     """The repository's settings keep Actions from opening pull requests. Offer the compare link."""
 
 
+class Locked(Forbidden):
+    """The conversation is locked, which shuts a job's token out too."""
+
+
 class Rejected(GitHubError):
     """GitHub understood the request and would not take it."""
 

@@ -27,6 +27,8 @@ def explain(response: httpx.Response, doing: str) -> errors.GitHubError:
             f'{failed}: turn on "Allow GitHub Actions to create and approve pull requests" '
             "under Settings > Actions > General."
         )
+    if status == 403 and "is locked" in said:
+        return errors.Locked(f"{failed}: {said}. Unlock the conversation.")
     if status == 403:
         return errors.Forbidden(f"{failed}: {said}. {_permission_hint(response.headers, said)}")
     if status in (404, 410):

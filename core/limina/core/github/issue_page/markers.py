@@ -20,6 +20,15 @@ def _stamp(event: Event | None) -> tuple[int, int]:
     return (event.seq, int(event.at.timestamp())) if event else (0, 0)
 
 
+def stamp_in(comment: Comment) -> tuple[int, int] | None:
+    marker = _MARKER.match(comment.body)
+    return (int(marker[2]), int(marker[3])) if marker else None
+
+
+def is_recorded(kb: Kb, stamp: tuple[int, int]) -> bool:
+    return stamp == _stamp(None) or stamp == _stamp(next(kb.events(stamp[0] - 1), None))
+
+
 def marked(kind: str, event: Event | None, body: str) -> str:
     return "<!-- limina:{} {}@{} -->\n{}".format(kind, *_stamp(event), body)
 

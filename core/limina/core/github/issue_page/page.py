@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from limina.core.github.client import GitHubRepository
-from limina.core.github.errors import GitHubError, NotFound, Uncertain
+from limina.core.github.errors import GitHubError, Locked, NotFound, Uncertain
 from limina.core.github.issue_page.labels import STATUS_LABELS
 from limina.core.github.issue_page.markers import Posted, find_posted, marked, unmarked
 from limina.core.github.issue_page.pace import Pace
@@ -41,6 +41,7 @@ class IssuePage:
         self._epoch: int | None = None
         self._published: Kb | None = None
         self._waiting_edit: Kb | None = None
+        self._locked = False
 
     def is_behind(self) -> bool:
         """Whether `publish` has work. It needs no lease, and only reads the issue and its comments."""
@@ -49,7 +50,8 @@ class IssuePage:
             self._look(kb)
             status, wanted = self._posted.status, status_comment(kb, self._repository.web_url)
             current = status and without_clock(unmarked(status.body)) == without_clock(wanted)
-            return bool(not current or self._news(kb) or self._posted.extra or self._mislabelled(kb))
+            unposted = not self._locked and (status is None or self._news(kb))
+            return bool((status and not current) or unposted or self._posted.extra or self._mislabelled(kb))
 
     def publish(self, epoch: int, *, final: bool) -> None:
         """Does nothing unless `epoch` holds the lease. What it puts off or fails at, a later call does."""
@@ -77,23 +79,34 @@ class IssuePage:
 
     def _catch_up(self, kb: Kb, look: bool, final: bool) -> None:
         self._published = self._waiting_edit = None
-        if look or self._news(kb):
+        if look or (self._news(kb) and not self._locked):
             self._look(kb)
         while self._posted.extra:
             self._repository.delete_comment(self._posted.extra.pop().id)
+        urgent = final or self._mislabelled(kb)
+        try:
+            if (look or not self._locked) and not self._announce(kb, final):
+                return
+        except Locked:  # New comments wait for a look that finds it unlocked.
+            self._locked = True
+        self._label(kb)
+        with suppress(Locked):
+            if self._posted.status and not self._edit_status(kb, self._posted.status, urgent):
+                self._waiting_edit = kb
+                return
+        self._published = kb
+
+    def _announce(self, kb: Kb, final: bool) -> bool:
+        """False if some comments have to wait."""
+        self._locked = False
         if self._posted.status is None:
             self._posted.status = self._create(self._status(kb))
-        urgent = final or self._mislabelled(kb)
         for event in self._news(kb):
             if not (final or self._pace.allows(self._store.clock())):
-                return
+                return False
             self._create(marked("event", event, announcement(kb, self._repository.web_url, event)))
             self._posted.announced = event
-        self._label(kb)
-        if self._edit_status(kb, self._posted.status, urgent):
-            self._published = kb
-        else:
-            self._waiting_edit = kb
+        return True
 
     def _look(self, kb: Kb) -> None:
         known, number = self._posted.announced, self._store.mission

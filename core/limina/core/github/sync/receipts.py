@@ -3,7 +3,8 @@
 from contextlib import suppress
 
 from limina.core.github.client import GitHubRepository
-from limina.core.github.errors import Forbidden, NotFound, Uncertain
+from limina.core.github.errors import Forbidden, Locked, NotFound
+from limina.core.github.marked_comments import comment_once, with_marker
 from limina.core.github.models import Comment, Reaction, Role
 from limina.core.github.sync import notices
 from limina.core.github.sync.commands import help_text, mistake
@@ -47,17 +48,11 @@ def answer_outside_a_mission(intake: Intake) -> None:
     repository, number = intake.repository, intake.issue.number
     for comment in intake.comments:
         marker = f"<!-- limina:answer {comment.id} -->"
-        if _marked(intake.comments, marker) or not (answer := _answer(comment)):
+        if with_marker(intake.comments, marker) or not (answer := _answer(comment)):
             continue
         if intake.role(comment.author) != Role.VIEWER:
-            with suppress(Uncertain):
-                repository.create_comment(number, f"{marker}\n{notices.to(comment.author.login, answer)}")
-            for twin in _marked(repository.comments(number), marker)[1:]:
-                repository.delete_comment(twin.id)
-
-
-def _marked(comments: list[Comment], marker: str) -> list[Comment]:
-    return [comment for comment in comments if comment.author.is_bot and comment.body.startswith(marker)]
+            with suppress(Locked):
+                comment_once(repository, number, marker, notices.to(comment.author.login, answer))
 
 
 def _answer(comment: Comment) -> str | None:
