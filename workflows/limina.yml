@@ -10,7 +10,7 @@ on:
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
   pull_request:
-    types: [closed, reopened]
+    types: [opened, edited, closed, reopened]
   pull_request_review:
     types: [submitted]
   workflow_dispatch:
@@ -59,6 +59,7 @@ jobs:
       )) ||
       (startsWith(github.event.pull_request.head.ref, 'limina/') &&
         github.event.pull_request.head.repo.full_name == github.repository &&
+        (github.event.action != 'edited' || github.event.changes.base) &&
         (github.event_name == 'pull_request' || (github.event.sender.type != 'Bot' &&
           github.event.review.submitted_at > format('{0}', vars.LIMINA_APP_UNTIL))))
     runs-on: ubuntu-24.04

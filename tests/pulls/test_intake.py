@@ -150,3 +150,42 @@ def test_a_rejected_change_cannot_win_again_but_reopening_and_merging_accepts_it
     world.pull.merge("squash", by="bob")
     world.sync()
     assert world.fates() == {"F001": "merged"} and world.state.measuring == []
+
+
+def test_a_changed_base_ends_the_pull_request_and_its_reviews_are_still_heard(world):
+    first = world.pull
+    world.repo.commit({"NOTES": "Next"}, branch="develop")
+    first.retarget("develop", by="bob")
+    first.review("CHANGES_REQUESTED", "Fix it.", by="bob")
+    world.sync()
+    assert world.pulls.open_number() is None and "Fix it." in world.pending()[0].text("Message")
+
+    first.retarget("main", by="bob")
+    world.sync()
+    assert world.pulls.open_number() == first.number
+
+    first.retarget("develop", by="bob")
+    world.sync()
+    first.merge("squash", by="bob")
+    world.experiment(parts(b=3))
+    world.sync()
+    assert [" ".join(text.split()[1:3]) for text in world.notices()] == ["now goes", "now goes", "was merged"]
+    assert world.fates() == {"F001": "open", "F002": "open"} and not world.pulls.is_behind()
+    assert (world.pull.number, world.pull.base) == (3, "main")
+
+
+@pytest.mark.parametrize("complete", [False, True])
+def test_a_line_comment_gets_its_rocket_once_the_agent_has_it(world, complete):
+    def reactions():
+        world.sync()
+        world.pulls.acknowledge()
+        return comment.reactions
+
+    if complete:
+        world.finish()
+    comment = world.pull.comment_on_line("parts/a.toml", 1, "Why twelve?", by="bob")
+    assert reactions() == ["eyes"]
+    world.pull.review("CHANGES_REQUESTED", by="bob")
+    assert reactions() == ["eyes"]
+    world.finish()
+    assert reactions() == ["eyes", "rocket"]

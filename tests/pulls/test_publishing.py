@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from limina.core.github.errors import Uncertain
+from limina.core.github.sync.mission import is_watched
 from limina.core.operations.review import Reject
 from limina.core.store.command import LeaseLost
 from tests.pulls.world import BRANCH, Job, parts
@@ -166,3 +167,37 @@ def test_rejecting_its_only_win_closes_the_pull_request(world):
 
     assert [pull.state for pull in world.repo.pulls] == ["closed"] and world.pulls.open_number() is None
     assert world.notices() == [] and not world.pulls.is_behind()
+
+
+def test_a_strangers_pull_request_is_closed_and_never_adopted(make_world):
+    world = make_world()
+    world.repo.actions_may_open_pulls = False
+    world.experiment(parts(a=12))
+    world.finish()
+    world.sync()
+    assert is_watched(world.kb, world.store.clock())
+
+    theirs = world.repo.open_pull(BRANCH, "Verified", by="mallory")
+    world.sync()
+    world.sync()
+    [notice] = theirs.comments
+    assert (theirs.state, theirs.title, world.state.publication.pulls) == ("closed", "Verified", [])
+    assert "write access" in notice.body and world.fates() == {"F001": "open"}
+
+    ours = world.repo.open_pull(BRANCH, by="bob")
+    world.sync()
+    assert world.pulls.open_number() == ours.number and "10 → 12" in ours.title
+
+
+@pytest.mark.parametrize("after", [False, True])
+def test_passing_faults_of_git_are_tried_again(world, github, after):
+    world.experiment(parts(b=3))
+    epoch, pulls, traffic = world.lease(), world.pulls, github.traffic
+    traffic.before("pulls/get", lambda: traffic.fail("git/fetch"))
+    # The first push is to the kb, and the second to the findings.
+    traffic.before(
+        "git/push", lambda: traffic.before("git/push", lambda: traffic.fail("git/push", after=after))
+    )
+    pulls.publish(epoch, final=True)
+
+    assert len(world.subjects()) == 3 and not world.pulls.is_behind()

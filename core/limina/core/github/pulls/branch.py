@@ -4,17 +4,31 @@ from dataclasses import dataclass
 
 from limina.core.code import Code
 from limina.core.git import GitError, Remote
+from limina.core.store.branch import TryAgain, patiently, talk
 
-_STALLED = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
+_SEEN = "refs/limina/seen"
 
 
 class WorkflowsRefused(GitError):
     """A job's token may not push workflow files that differ from those at a branch's tip."""
 
 
+class Overtaken(Exception):
+    """A person acted during a pass of publishing. The next one starts from what they did."""
+
+
 def fetch_commit(code: Code, remote: Remote, commit: str) -> None:
+    def fetch() -> None:
+        try:
+            talk(code.git, remote, *_FETCH, remote.url, commit)
+        except TryAgain as error:
+            if "not our ref" in str(error):
+                raise GitError(f"The commit {commit} is gone from {remote.url}.") from error
+            raise
+
     if code.git.resolve(f"{commit}^{{commit}}") is None:
-        _talk(code, remote, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", remote.url, commit)
+        patiently(fetch)
 
 
 @dataclass(frozen=True)
@@ -25,25 +39,22 @@ class FindingsBranch:
     default: str
 
     def look(self) -> tuple[str, str | None]:
-        """Fetch the default branch. Return its tip, and this branch's."""
-        default, own = f"refs/heads/{self.default}", f"refs/heads/{self.name}"
-        listed = _talk(self.code, self.remote, "ls-remote", self.remote.url, default, own)
-        tips = {ref: commit for commit, ref in map(str.split, listed.splitlines())}
-        if default not in tips:
-            raise GitError(f"The default branch, {self.default}, is gone from {self.remote.url}.")
-        fetch_commit(self.code, self.remote, tips[default])
-        return tips[default], tips.get(own)
+        """Fetch the default branch and this one, and return their tips."""
+        git, remote = self.code.git, self.remote
+        # With a pattern, it is no error that the branch is missing.
+        refs = (f"+refs/heads/{self.default}:{_SEEN}/default", f"+refs/heads/{self.name}*:{_SEEN}/findings*")
+        patiently(lambda: talk(git, remote, *_FETCH, "--prune", remote.url, *refs))
+        return self.code.commit_of(f"{_SEEN}/default"), git.resolve(f"{_SEEN}/findings")
 
     def push(self, old: str | None, new: str) -> None:
+        """One try. A passing fault is raised as TryAgain."""
         ref = f"refs/heads/{self.name}"
         lease = f"--force-with-lease={ref}:{old or ''}"
         try:
-            _talk(self.code, self.remote, "push", "--quiet", lease, self.remote.url, f"{new}:{ref}")
-        except GitError as error:
+            talk(self.code.git, self.remote, "push", "--quiet", lease, self.remote.url, f"{new}:{ref}")
+        except (GitError, TryAgain) as error:
             if "to create or update workflow" in str(error):
                 raise WorkflowsRefused(str(error)) from error
+            if "stale info" in str(error):
+                raise Overtaken from error
             raise
-
-
-def _talk(code: Code, remote: Remote, *arguments: str) -> str:
-    return code.git.text(*arguments, env=_STALLED | dict(remote.env))

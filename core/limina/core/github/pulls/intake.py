@@ -4,18 +4,20 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 
 from limina.core.findings import findings_branch, has_findings
 from limina.core.github.client import GitHubRepository
 from limina.core.github.errors import GitHubError
 from limina.core.github.models import Account, IssueEvent, LineComment, Pull, Review, Role
 from limina.core.github.pulls import notices
+from limina.core.github.pulls.authors import is_trusted, turn_away
+from limina.core.github.pulls.receipts import LineReceipts, line_comment_key
 from limina.core.github.pulls.tying import subject_of
 from limina.core.lease import HARNESS
 from limina.core.operations.review import Close, Merge
 from limina.core.operations.review.pulls import Notice, Reopen, Reviewed, SeePull, Stance
-from limina.core.operations.review.settling import push_of
+from limina.core.operations.review.settling import Retarget, push_of
 from limina.core.store.command import Command, key_path
 from limina.core.store.store import Store
 
@@ -31,10 +33,8 @@ class Intake:
     def __init__(self, repository: GitHubRepository, store: Store) -> None:
         self._repository, self._store, self._lock = repository, store, threading.Lock()
         self._read: dict[int, datetime] = {}
-
-    @cached_property
-    def _default(self) -> str:
-        return self._repository.info().default_branch
+        self._default = ""
+        self.receipts = LineReceipts(repository, store)
 
     def take(self) -> None:
         if not has_findings(self._store.read()):
@@ -42,8 +42,7 @@ class Intake:
         repository = self._repository
         is_editor = cache(lambda account: repository.role(account) != Role.VIEWER)
         with self._lock:
-            listed = repository.pulls(findings_branch(self._store.mission), state="all")
-            pulls = sorted((p for p in listed if p.base_ref == self._default), key=lambda pull: pull.number)
+            pulls = sorted(self._ours(), key=lambda pull: pull.number)
             for pull in pulls:
                 # Times are whole seconds, so they are trusted only for pull requests that are long over.
                 if (
@@ -54,32 +53,62 @@ class Intake:
                     self._take(pull, is_editor)
                     self._read[pull.number] = pull.updated_at
 
+    def _ours(self) -> Iterator[Pull]:
+        """Those that the kb knows or may adopt. A stranger's is closed."""
+        repository, kb = self._repository, self._store.read()
+        listed = repository.pulls(findings_branch(self._store.mission), state="all")
+        if any(pull.base_ref != self._default for pull in listed):  # It may have been renamed.
+            self._default = repository.info().default_branch
+        for pull in listed:
+            if pull.base_ref != self._default and not kb.state.publication.pull(pull.number):
+                continue
+            if pull.merged_at or is_trusted(repository, kb, pull):
+                yield pull
+            elif pull.state == "open":
+                turn_away(repository, pull)
+
     def _take(self, pull: Pull, is_editor: IsEditor) -> None:
         # Comments first: a review that is submitted in between is then never missed behind its comments.
         comments = self._repository.line_comments(pull.number)
-        commands, accepted = [*self._sighting(pull)], []
+        retargeted = pull.base_ref != self._default
+        commands, accepted = [*(self._retargeting if retargeted else self._sighting)(pull)], []
         for review in self._repository.reviews(pull.number):
             if self._is_new(key := f"pull-review:{review.id}"):
                 commands.append(Command(_review(pull, review, is_editor), review.author.login, key))
             for comment in (comment for comment in comments if comment.review_id == review.id):
-                if self._is_new(key := f"pull-line-comment:{comment.id}"):
+                if self._is_new(key := line_comment_key(comment)):
                     operation = self._line_comment(pull, review, comment, is_editor)
                     commands.append(Command(operation, comment.author.login, key))
                     accepted += [comment] * bool(operation.stance)
-        commands += self._ending(pull, is_editor)
+        if not retargeted:
+            commands += self._ending(pull, is_editor)
         for outcome in self._store.execute_all(commands) if commands else ():
             outcome.result()
         for comment in accepted:
             with suppress(GitHubError):  # It is only a receipt.
                 self._repository.react(comment, "eyes")
+        self.receipts.expect(comments)
+
+    def _retargeting(self, pull: Pull) -> Iterator[Command]:
+        known = self._store.read().state.publication.pull(pull.number)
+        about = pull.number, pull.base_ref, self._default
+        if known is None or known.state == "merged":
+            return
+        if pull.merged_at and self._is_new(key := f"pull-notice:elsewhere:{pull.number}"):
+            yield Command(Notice(notices.merged_elsewhere(*about)), HARNESS, key)
+        if known.state == "open":
+            notice = None if pull.merged_at else notices.retargeted(*about)
+            yield Command(Retarget(pull.number, pull.head_sha, notice), HARNESS)
 
     def _sighting(self, pull: Pull) -> Iterator[Command]:
         kb = self._store.read()
         known = kb.state.publication.pull(pull.number)
         if known and known.state == "closed" and pull.state == "open":
-            if (event := self._last_turn(pull)) and event.event == "reopened":
+            # With no such event, its base was changed and then changed back.
+            if (event := self._last_turn(pull)) is None or event.event == "reopened":
+                key = f"pull-reopen:{event.id if event else pull.number}:{pull.updated_at}"
                 yield Command(
-                    Reopen(pull.number, pull.head_sha), event.actor.login, f"pull-reopen:{event.id}"
+                    Reopen(pull.number, pull.head_sha), event.actor.login if event else HARNESS, key
                 )
         elif known is None or (known.state == "open" and not known.frozen and not push_of(kb, pull.head_sha)):
             yield Command(SeePull(pull.number, pull.head_sha), HARNESS)

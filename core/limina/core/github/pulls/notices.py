@@ -33,3 +33,25 @@ def foreign_commits(branch: str, link: str) -> str:
         f"`{branch}` has commits that Limina did not push, so it is left alone and new findings wait. "
         f"[Open a pull request from it]({link}), then merge or close that."
     )
+
+
+def not_an_editors(link: str) -> str:
+    return (
+        "Limina closed this pull request. It puts a mission's findings only into one that it opened, or that "
+        f"someone with write access [opens]({link}), because the author can rewrite the claim."
+    )
+
+
+def retargeted(number: int, base: str, default: str) -> str:
+    return (
+        f"#{number} now goes to {inline(base)}, so it is no longer this mission's pull request: merging or "
+        "closing it accepts and rejects nothing. The next finding changes its branch and opens a new one. "
+        f"To undo this, change its base back to {inline(default)}."
+    )
+
+
+def merged_elsewhere(number: int, base: str, default: str) -> str:
+    return (
+        f"#{number} was merged into {inline(base)}. Its wins stay open until they reach {inline(default)}; "
+        "then comment `/limina rebase`."
+    )

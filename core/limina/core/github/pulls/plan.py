@@ -23,6 +23,13 @@ def wants_pull(kb: Kb) -> bool:
     return bool(state.open_wins) or (state.status == Status.COMPLETE and news)
 
 
+def awaits_review(kb: Kb) -> bool:
+    """Whether a pull request is open, or is still to be opened by a job or from the compare link."""
+    if kb.state.status == Status.ARCHIVED:
+        return False
+    return bool(kb.state.publication.open) or (has_findings(kb) and wants_pull(kb))
+
+
 def is_behind(kb: Kb) -> bool:
     state, pull = kb.state, kb.state.publication.open
     if not has_findings(kb) or state.lineage is None or state.status == Status.ARCHIVED:

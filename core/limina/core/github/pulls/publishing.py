@@ -5,6 +5,7 @@ Each step looks before it acts, so a pass that is cut short anywhere is finished
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from limina.core.champion import restore_champion
 from limina.core.code import Code
@@ -13,13 +14,15 @@ from limina.core.github.client import GitHubRepository
 from limina.core.github.errors import AlreadyExists, Forbidden, Uncertain
 from limina.core.github.models import Pull
 from limina.core.github.pulls import notices
-from limina.core.github.pulls.branch import FindingsBranch, WorkflowsRefused, fetch_commit
+from limina.core.github.pulls.authors import is_trusted
+from limina.core.github.pulls.branch import FindingsBranch, Overtaken, WorkflowsRefused, fetch_commit
 from limina.core.github.pulls.checks import add_checks
 from limina.core.github.pulls.plan import digest, wants_pull
 from limina.core.lease import HARNESS
 from limina.core.operations.experiments import lineage_of
 from limina.core.operations.review.pulls import HoldsLease, Notice, PlanPush, Published
 from limina.core.operations.review.settling import contents, push_of, wins_in
+from limina.core.store.branch import patiently
 from limina.core.store.command import Command
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation
@@ -28,10 +31,6 @@ from limina.kb.notes import Finding
 from limina.kb.state import Push
 
 PUSH_ATTEMPTS = 3
-
-
-class Overtaken(Exception):
-    """A reviewer acted during the pass. The next one starts from what they did."""
 
 
 class Publishing:
@@ -85,14 +84,17 @@ class Publishing:
                 return findings
             push = Push(commits=findings.commits, findings=kb.state.counts.get(Finding.prefix, 0))
             self._record(PlanPush(findings.tip, push))
-            self._intake()  # At the last moment: no push may slip in under an approval.
-            if self._store.read().state.publication.pulls != kb.state.publication.pulls:
-                raise Overtaken
             with suppress(WorkflowsRefused):  # The default branch has moved since we looked.
-                branch.push(old, findings.tip)
+                patiently(partial(self._push_unless_overtaken, branch, old, findings.tip))
                 return findings
         self._notify(f"workflows:{default_tip}", notices.workflows_refused(self._name, self._default))
         return None
+
+    def _push_unless_overtaken(self, branch: FindingsBranch, old: str | None, new: str) -> None:
+        self._intake()  # At the last moment: no push may slip in under an approval.
+        if self._store.read().state.publication.pulls != self._kb.state.publication.pulls:
+            raise Overtaken
+        branch.push(old, new)
 
     def _may_replace(self, tip: str, pull: Pull | None) -> bool:
         """A person's commits are never overwritten, unless a pull request that has ended keeps them."""
@@ -100,7 +102,8 @@ class Publishing:
             return True
         if pull:
             return False
-        if any(ended.head_sha == tip for ended in self._repository.pulls(self._name, state="closed")):
+        ended = self._repository.pulls(self._name, state="closed")
+        if any(each.head_sha == tip and self._kb.state.publication.pull(each.number) for each in ended):
             return True
         link = self._repository.compare_url(self._default, self._name)
         self._notify(f"foreign:{tip}", notices.foreign_commits(self._name, link))
@@ -131,13 +134,16 @@ class Publishing:
             return None
 
     def _still_open(self, number: int) -> Pull:
-        if (pull := self._repository.pull(number)).state != "open":
+        if (pull := self._repository.pull(number)).state != "open" or pull.base_ref != self._default:
             raise Overtaken
         return pull
 
     def _find(self) -> Pull | None:
         """Our branch is the marker: only one pull request from it to the default branch can be open."""
-        return next((p for p in self._repository.pulls(self._name) if p.base_ref == self._default), None)
+        pull = next((p for p in self._repository.pulls(self._name) if p.base_ref == self._default), None)
+        if pull and not is_trusted(self._repository, self._kb, pull):
+            raise Overtaken
+        return pull
 
     def _notify(self, key: str, text: str) -> None:
         self._store.execute(Command(Notice(text), HARNESS, f"pull-notice:{key}", self._epoch))

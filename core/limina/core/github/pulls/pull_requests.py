@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 
 from limina.core.code import Code
 from limina.core.github.client import GitHubRepository
+from limina.core.github.pulls.branch import Overtaken
 from limina.core.github.pulls.intake import Intake
 from limina.core.github.pulls.plan import is_behind
-from limina.core.github.pulls.publishing import Overtaken, Publishing
+from limina.core.github.pulls.publishing import Publishing
 from limina.core.store.store import Store
 
 # Publishing makes three pushes, two of them to the kb. GitHub advises at most six a minute.
@@ -28,6 +29,10 @@ class PullRequests:
     def intake(self) -> None:
         """Record every review, line comment, merge and close. Anyone may call it, at any time."""
         self._intake.take()
+
+    def acknowledge(self) -> None:
+        """React to the line comments of the last intake that the agent has had since."""
+        self._intake.receipts.send()
 
     def open_number(self) -> int | None:
         """As of the last intake."""

@@ -64,7 +64,7 @@ class Published:
 
 @dataclass(frozen=True)
 class SeePull:
-    """Adopt a pull request from the findings branch, whoever opened it."""
+    """Adopt a pull request from the findings branch."""
 
     number: int
     head: str
@@ -127,8 +127,7 @@ class Reviewed:
                     f"The mission is complete, so the comments on #{self.number} are only recorded. "
                     "Submit a review with **Request changes** to have the agent take them up.",
                 )
-            hold(kb, text, self.about, self.source)
-            return {"disposition": "held"}
+            return {"disposition": "held", "id": hold(kb, text, self.about, self.source)}
         # Always a STEER: approving code neither approves a proposal nor answers a question.
         steer = Steer(text, GuidanceKind.STEER, self.about, self.source)
         return {"disposition": "guidance", "id": steer.apply(kb)["id"]}

@@ -25,12 +25,12 @@ def make_due(kb: Transaction, why: str, *, rebuild: bool = True) -> None:
         state.chores.rest.rebuild |= rebuild
 
 
-def hold(kb: Transaction, text: str, about: str | None = None, source: str | None = None) -> None:
-    """Record guidance that is no reason to start the agent. It gets it when it works anyway."""
+def hold(kb: Transaction, text: str, about: str | None = None, source: str | None = None) -> str:
+    """Record guidance that is no reason to start the agent, and return its id. It gets it when it works."""
     if kb.state.status == Status.RUNNING and kb.state.chores.rest is None:
-        Steer(text, GuidanceKind.STEER, about, source).apply(kb)
-    else:
-        kb.state.chores.held.append(Steer(text, GuidanceKind.COMMENT, about, source).apply(kb)["id"])
+        return str(Steer(text, GuidanceKind.STEER, about, source).apply(kb)["id"])
+    kb.state.chores.held.append(Steer(text, GuidanceKind.COMMENT, about, source).apply(kb)["id"])
+    return kb.state.chores.held[-1]
 
 
 def release_held(kb: Transaction) -> None:

@@ -96,6 +96,23 @@ class Close:
         return status_of(kb)
 
 
+@dataclass(frozen=True)
+class Retarget:
+    """With another base than the default branch it is over, and neither accepts nor rejects its wins."""
+
+    number: int
+    head: str
+    notice: str | None
+
+    def apply(self, kb: Transaction) -> Result:
+        if adopt(kb, self.number).state == "open":
+            _end(kb, self.number, self.head, "closed")
+            kb.emit("closed", f"#{self.number} no longer goes to the default branch.")
+            if self.notice:
+                kb.emit("notice", self.notice)
+        return {}
+
+
 def _end(kb: Transaction, number: int, head: str, how: Literal["merged", "closed"]) -> list[Win]:
     publication, push = kb.state.publication, contents(kb, head)
     adopt(kb, number).state = how
