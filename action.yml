@@ -23,7 +23,7 @@ inputs:
     description: The most tokens that one mission may use. By default, only dollars count.
     default: ""
   hand-over-minutes:
-    description: After this long, the job saves and starts its successor. Keep it under `timeout-minutes`.
+    description: This long after its start, the job saves and starts its successor.
     default: "330"
   unsandboxed:
     description: Use no sandbox. The agent's code can then read every secret of the job, and its token.

@@ -7,7 +7,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from limina.action.job.inputs import Job
+from limina.action.job.log import Log
+from limina.action.job.main import ATTEMPTS, PATIENCE, perform
 from limina.core.github.install import installed_files
+from limina.core.github.location import WATCHDOG
 from limina.core.github.site import Site
 from limina.core.github.sync.issue_text import FORM_LABELS
 from limina.core.github.sync.mission import MissionSync
@@ -47,7 +51,7 @@ def open_form(repo, by="alice", **fields):
 def site_of(repo, token=None):
     """With an empty cache, as a new job has."""
     cache = Path(tempfile.mkdtemp(prefix="cache-", dir=repo.github.directory))
-    return Site(repo.client(token=token), cache, clock=repo.github.now)
+    return Site(repo.client(token=token, patience=PATIENCE, attempts=ATTEMPTS), cache, clock=repo.github.now)
 
 
 def kb_of(repo, number=1):
@@ -73,8 +77,40 @@ def sync(repo, number=1):
     in_a_job(repo, lambda site, holder: MissionSync(site, number, holder).sync())
 
 
+def on_comment(repo, number=1, by="alice"):
+    """The whole sync job that a comment's event starts."""
+    return in_a_job(repo, lambda site, holder: _perform(site, holder.id, {"issue": {"number": number}}, by))
+
+
+def work_here(run, **inputs):
+    """A queued `work` run, in this process. The caller finishes it."""
+    site = site_of(run.repo, run.token or run.start())
+    inputs = {"task": "work", "hand_over_minutes": 330} | inputs
+    _perform(site, run.id, {"inputs": run.inputs}, run.actor, run.sha, inputs)
+
+
+def _perform(site, run, event, by, sha="", inputs=None):
+    (path := site.cache / "event.json").write_text(json.dumps(event))
+    given = {
+        f"LIMINA_INPUT_{name.upper()}": value for name, value in (inputs or {"task": "sync"}).items()
+    } | {
+        "PATH": os.environ["PATH"],
+        "HOME": tempfile.mkdtemp(prefix="home-", dir=site.cache.parent),
+        "GITHUB_EVENT_NAME": "workflow_dispatch" if inputs else "issue_comment",
+        "GITHUB_EVENT_PATH": path,
+        "GITHUB_RUN_ID": run,
+        "GITHUB_RUN_ATTEMPT": 1,
+        "GITHUB_SHA": sha,
+        "GITHUB_ACTOR": by,
+        "GITHUB_REPOSITORY": site.repository.name,
+    }
+    job = Job({name: str(value) for name, value in given.items()})
+    perform(job, site, Log(site.redactor, site.cache / "summary.md"))
+
+
 def watchdog(repo):
-    return in_a_job(repo, sweep)
+    """Its time has come. GitHub does not run a workflow that is disabled."""
+    return [] if WATCHDOG in repo.workflows.disabled else in_a_job(repo, sweep)
 
 
 def work_runs(repo):

@@ -20,8 +20,8 @@ from tests.github.installed import (
     bot_says,
     install,
     kb_of,
+    on_comment,
     open_form,
-    sync,
     watchdog,
     work_runs,
 )
@@ -64,7 +64,7 @@ class Weather:
         assert watchdog(self.repo) == []
 
     def _deliver(self):
-        self.syncs += [self.pool.submit(sync, self.repo) for _ in range(self.late)]
+        self.syncs += [self.pool.submit(on_comment, self.repo) for _ in range(self.late)]
         self.late = 0
 
     def _settle(self):
@@ -76,6 +76,7 @@ class Weather:
 def outcome(folder, seed):
     with FakeGitHub(folder / "github") as github:
         repo = install(github, tiny.FILES)
+        watchdog(repo)  # With no mission, it switches itself off.
         weather = Weather(repo, seed)
         issue = open_form(repo, settings=TINY_SETTINGS + KNOBS)
         weather.storm([lambda who=who, text=text: issue.comment(text, by=who) for who, text in BEFORE])

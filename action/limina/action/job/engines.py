@@ -5,9 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from limina.action.engines.protocol import EngineFailure, FailureKind
 from limina.action.lab.equipment import MODEL_ENGINES
 from limina.action.options import RunOptions
-from limina.kb.errors import LiminaError
 from limina.kb.settings import EngineName
 
 
@@ -20,5 +20,7 @@ def install_engine(engine: EngineName, options: RunOptions) -> None:
     command = ["bash", str(Path(__file__).with_name("install.sh")), str(engine)]
     done = subprocess.run(command, env=options.environ, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise LiminaError(f"Could not install the {engine} engine.\n{done.stderr[-2000:]}")
+        # The lock pins every file, so the usual cause is the network.
+        cause = f"Could not install the {engine} engine.\n{done.stderr[-2000:]}"
+        raise EngineFailure(FailureKind.TRANSIENT, cause)
     importlib.invalidate_caches()

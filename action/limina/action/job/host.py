@@ -1,11 +1,12 @@
 """An Actions job as the place where a run happens."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from limina.action.job.inputs import Job
-from limina.action.job.listed import listed_secrets
+from limina.action.job.listed import listed_secrets, usable_time
 from limina.core.code import Code
 from limina.core.github.location import WORKFLOW_PATH
 from limina.core.github.sync.live import LiveSync
@@ -59,10 +60,19 @@ class JobHost:
     def publish(self, mission: int, epoch: int, *, final: bool) -> None:
         self._live.publish(epoch, final=final)
 
+    def deadline(self) -> datetime:
+        """When to hand over. GitHub's clock for the job includes the team's own set-up steps."""
+        job, now = self._job, self._site.clock()
+        started = self._site.repository.job_start(job.run, int(job.holder.start)) or now
+        return min(started, now) + min(job.working_time, usable_time(self._workflow, job.name))
+
+    @cached_property
+    def _workflow(self) -> str:
+        file = self._site.repository.read_file(WORKFLOW_PATH, self._job.environ["GITHUB_SHA"])
+        return decode(file.content, WORKFLOW_PATH) if file else ""
+
     @cached_property
     def _secrets(self) -> dict[str, str]:
         """The environment cannot tell a listed secret from the runner's own variables. The workflow can."""
         environ = self._job.environ
-        workflow = self._site.repository.read_file(WORKFLOW_PATH, environ["GITHUB_SHA"])
-        names = listed_secrets(decode(workflow.content, WORKFLOW_PATH)) if workflow else []
-        return {name: environ[name] for name in names if environ.get(name)}
+        return {name: environ[name] for name in listed_secrets(self._workflow) if environ.get(name)}

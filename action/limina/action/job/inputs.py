@@ -40,6 +40,10 @@ class Job:
         return {name: str(value or "").strip() for name, value in (self.event.get("inputs") or {}).items()}
 
     @property
+    def name(self) -> str:
+        return self.environ.get("GITHUB_JOB", "work")
+
+    @property
     def run(self) -> int:
         return int(self.environ["GITHUB_RUN_ID"])
 

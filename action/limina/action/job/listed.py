@@ -1,9 +1,14 @@
-"""Which secrets the workflow offers to missions."""
+"""What the workflow offers to missions: which secrets, and how much time."""
 
 import re
+from contextlib import suppress
+from datetime import timedelta
+
+import yaml
 
 from limina.core.resources.workflow import BEGIN, END
 
+_USUAL_TIMEOUT = 360
 _BLOCK = re.compile(rf"^\s*{BEGIN}\s*$(.*?)^\s*{END}\s*$", re.MULTILINE | re.DOTALL)
 _LINE = re.compile(r"""^\s*["']?(\w+)["']?\s*:\s*["']?\$\{\{\s*secrets\.(\w+)\s*\}\}""", re.MULTILINE)
 
@@ -12,3 +17,11 @@ def listed_secrets(workflow: str) -> list[str]:
     """The job's own token is none of them, under whatever name."""
     lines = (line for block in _BLOCK.findall(workflow) for line in _LINE.findall(block))
     return [name for name, secret in lines if secret.upper() != "GITHUB_TOKEN"]
+
+
+def usable_time(workflow: str, job: str) -> timedelta:
+    """The job's `timeout-minutes`, less a twelfth for saving. No limit if that is an expression."""
+    with suppress(yaml.YAMLError, KeyError, TypeError, ValueError):
+        minutes = float(yaml.safe_load(workflow)["jobs"][job].get("timeout-minutes", _USUAL_TIMEOUT))
+        return timedelta(minutes=minutes) * 11 / 12
+    return timedelta.max

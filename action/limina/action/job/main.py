@@ -1,5 +1,6 @@
 """The Action's entry point. Only a job that works on a mission loads the supervisor."""
 
+import math
 import os
 import re
 import tempfile
@@ -8,17 +9,18 @@ from pathlib import Path
 from limina.action.job.inputs import Job
 from limina.action.job.log import Log, commands_off
 from limina.core.github.client import GitHubRepository
+from limina.core.github.models import Account
 from limina.core.github.site import Site
 from limina.core.github.sync.dispatch import Dispatch, issue_number, start_dispatched
 from limina.core.github.sync.mission import MissionSync
-from limina.core.github.sync.watchdog import sweep
+from limina.core.github.sync.watchdog import sweep, watch_over
 from limina.core.redaction import Redactor
 from limina.core.views.inert import block
 from limina.core.views.status import job_summary
 from limina.kb.errors import BadInput, LiminaError
 
-# Long enough to sit out GitHub's secondary limits, which delay work and must not lose it.
-PATIENCE = 900
+# Long enough to sit out GitHub's outages and secondary limits, which delay work and must not lose it.
+PATIENCE, ATTEMPTS = 900, math.inf
 
 
 def main() -> int:
@@ -32,8 +34,8 @@ def main() -> int:
             api, server, name = (
                 os.environ[f"GITHUB_{key}"] for key in ("API_URL", "SERVER_URL", "REPOSITORY")
             )
-            repository = GitHubRepository(api, server, name, token, patience=PATIENCE)
-            _perform(job, Site(repository, Path(cache), redactor), log)
+            repository = GitHubRepository(api, server, name, token, patience=PATIENCE, attempts=ATTEMPTS)
+            perform(job, Site(repository, Path(cache), redactor), log)
     except LiminaError as error:
         log.error(str(error))
         log.summarise(f"### This job failed\n\n{block(str(error))}")
@@ -41,13 +43,15 @@ def main() -> int:
     return 0
 
 
-def _perform(job: Job, site: Site, log: Log) -> None:
+def perform(job: Job, site: Site, log: Log) -> None:
     if (task := job.input("task")) not in ("sync", "work", "watchdog"):
         raise BadInput("In the Limina workflow, `task` must be sync, work or watchdog.")
     if task == "watchdog":
         if problems := sweep(site, job.holder):
             raise LiminaError("\n".join(problems))
         return
+    if task == "sync":
+        watch_over(site.repository, Account(login=job.environ["GITHUB_ACTOR"]))
     number = issue_number(job.dispatched.get("issue", "")) if task == "work" else _subject(job, site)
     if number is None:
         log.report("sync", "This event is about no mission.")
@@ -61,7 +65,9 @@ def _perform(job: Job, site: Site, log: Log) -> None:
         else:
             sync.sync()
     finally:
-        if sync.store.exists():
+        if sync.halted:
+            log.report("status", f"The branch of mission {number} was deleted or rewound. See its issue.")
+        elif sync.store.exists():
             kb, web_url = sync.store.read(), site.repository.web_url
             log.report("status", f"Mission {number} is {kb.state.status}.")
             log.summarise(job_summary(kb, web_url))

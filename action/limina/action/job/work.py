@@ -1,7 +1,8 @@
 """The job that works on a mission: one run, and then whatever must follow it."""
 
 import threading
-from datetime import timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 
 from limina.action.job.engines import install_engine
 from limina.action.job.host import JobHost
@@ -10,20 +11,22 @@ from limina.action.job.log import Log
 from limina.action.lab.equipment import credentials_for
 from limina.action.options import RunOptions
 from limina.action.signals import stop_on_signals
-from limina.action.supervisor.run import RunFailed, run_mission
-from limina.core.github.errors import Unavailable, Uncertain
+from limina.action.supervisor.run import RunFailed, is_transient, run_mission
+from limina.core.github.errors import GitHubError
+from limina.core.github.location import WATCHDOG
 from limina.core.github.pulls.branch import fetch_commit
 from limina.core.github.sync.live import LiveSync
 from limina.core.github.sync.mission import SHORT_LEASE, MissionSync
 from limina.core.github.sync.record import ledger_of
-from limina.core.github.sync.schedule import Cancel, EndAttempt
+from limina.core.github.sync.schedule import EndAttempt, Interrupted
+from limina.core.github.sync.trouble import PASSING, telling_trouble
 from limina.core.lease import HARNESS
 from limina.core.lifecycle import is_due
 from limina.core.operations.control import Fail
 from limina.core.operations.runs import LeaseHeld
-from limina.core.store.branch import TryAgain
 from limina.core.store.command import Command, LeaseLost
 from limina.core.store.pace import Pace
+from limina.core.store.store import BranchRewritten
 from limina.kb.errors import LiminaError, Refused
 
 # Waiting this long on the runner costs less than the watchdog's next tick would, and is far sooner.
@@ -37,56 +40,61 @@ NO_KEY = (
 def work(job: Job, sync: MissionSync, title: str, log: Log) -> None:
     """`title` names the recorded attempt. A job that is not that attempt, such as a re-run, only syncs."""
     store, stop = sync.store, threading.Event()
-    attempt = ledger_of(store.read()).attempt
+    attempt = ledger_of(store.read()).attempt if store.exists() else None
     if attempt is None or attempt.title != title:
         sync.sync()
         return
     failure: LiminaError | None = None
-    with stop_on_signals(stop):
+    deadline: datetime | None = None
+    with stop_on_signals(stop), telling_trouble(sync.site, sync.number):
+        store.pace = pace = Pace(stop)
         try:
-            _run(job, sync, log, stop)
-        except (Unavailable, Uncertain, TryAgain, LeaseHeld, LeaseLost):
+            host = JobHost(job, sync, LiveSync(sync, pace))
+            deadline = host.deadline()
+            _run(
+                host, sync, RunOptions(job.environ, log.report, job.unsandboxed, job.ceiling, deadline, stop)
+            )
+        except (*PASSING, LeaseHeld, LeaseLost, BranchRewritten):
             raise  # The attempt stays open, so the watchdog counts it as lost and tries again.
         except RunFailed as error:
             failure = error
         except LiminaError as error:
             failure = error
-            store.execute(Command(Fail(str(error)), HARNESS))
+            store.execute(Command(Fail(str(error), is_transient(error)), HARNESS))
+        finally:
+            store.pace = None
         if (wake_at := store.read().state.wake_at) and wake_at - store.clock() < SHORT_WAIT:
             stop.wait((wake_at - store.clock()).total_seconds())
-        ending = [Cancel()] * stop.is_set() + [EndAttempt(title)]
-        for outcome in store.execute_all([Command(operation, HARNESS) for operation in ending]):
-            outcome.result()
+        # After the deadline, a signal is the job's time-out, and the hand-over goes on.
+        if stop.is_set() and not (deadline and store.clock() >= deadline):
+            store.execute(Command(Interrupted(title), HARNESS))
+            with suppress(GitHubError):  # It looks how this run ended, sooner than its next tick would.
+                sync.repository.dispatch(WATCHDOG, sync.repository.info().default_branch, {})
+        else:
+            store.execute(Command(EndAttempt(title), HARNESS))
     sync.sync()
     if failure:
         raise failure
 
 
-def _run(job: Job, sync: MissionSync, log: Log, stop: threading.Event) -> None:
+def _run(host: JobHost, sync: MissionSync, options: RunOptions) -> None:
     store = sync.store
-    deadline = store.clock() + job.working_time
-    options = RunOptions(job.environ, log.report, job.unsandboxed, job.ceiling, deadline, stop)
-    store.pace = Pace(stop)
-    try:
-        host = JobHost(job, sync, LiveSync(sync, store.pace))
-        host.intake(sync.number)
-        if not is_due(store.read().state, store.clock()):
+    host.intake(sync.number)
+    if not is_due(store.read().state, store.clock()):
+        return
+    engine = store.read().state.engine or credentials_for(host, options).default_engine()
+    if engine is None:
+        raise Refused(NO_KEY)
+    install_engine(engine, options)
+    if lineage := store.read().state.lineage:
+        for commit in (lineage.baseline, lineage.base):  # The default branch may have been rewritten.
+            fetch_commit(host.code, sync.repository.remote, commit)
+    give_up = store.clock() + SHORT_LEASE
+    while not options.stop.is_set():
+        try:
+            run_mission(host, sync.number, options)
             return
-        engine = store.read().state.engine or credentials_for(host, options).default_engine()
-        if engine is None:
-            raise Refused(NO_KEY)
-        install_engine(engine, options)
-        if lineage := store.read().state.lineage:
-            for commit in (lineage.baseline, lineage.base):  # The default branch may have been rewritten.
-                fetch_commit(host.code, sync.repository.remote, commit)
-        give_up = store.clock() + SHORT_LEASE
-        while not stop.is_set():
-            try:
-                run_mission(host, sync.number, options)
-                return
-            except LeaseHeld:  # by a sync, for a moment
-                if store.clock() > give_up:
-                    raise
-                stop.wait(2)
-    finally:
-        store.pace = None
+        except LeaseHeld:  # by a sync, for a moment
+            if store.clock() > give_up:
+                raise
+            options.stop.wait(2)

@@ -17,6 +17,7 @@ from limina.action.scribe import Scribe
 from limina.action.supervisor.turns import Turns
 from limina.action.supervisor.watch import Ending, Watch, repeating
 from limina.core.champion import restore_champion
+from limina.core.github.errors import Unavailable, Uncertain
 from limina.core.lease import take_lease
 from limina.core.operations.control import RETRY_SECONDS, Fail, WaitFor, Wake
 from limina.core.operations.runs import Configure, ReleaseLease
@@ -104,7 +105,7 @@ class Run:
             # Ctrl-C reaches git and the engine too, and their end is no failure either.
             if not stop.is_set():
                 cause = self._host.redactor.text(_cause(error))
-                scribe.do(Fail(cause, _is_transient(error), delays))
+                scribe.do(Fail(cause, is_transient(error), delays))
                 self._release(f"failed: {shorten(cause, 200).rstrip('.')}")
                 raise RunFailed(cause) from error
             self.ending = Ending.INTERRUPTED
@@ -158,6 +159,8 @@ class Run:
             # Two publishers at once could each open a pull request. The next sync shows what is left.
             if not (self._publisher and self._publisher.is_alive()):
                 self._publish(final=True)
+        except LiminaError as error:  # No failure of the mission: the work is on the branch.
+            self._warn(error)
         finally:
             self._scribe.do(release)
 
@@ -168,10 +171,10 @@ def _evidence(kb: Kb) -> object:
     return state.lineage, state.standing, state.chores, [kb.measurement(name) for name in state.measuring]
 
 
-def _is_transient(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     if isinstance(error, EngineFailure):
         return error.kind == FailureKind.TRANSIENT
-    return isinstance(error, TryAgain)
+    return isinstance(error, TryAgain | Unavailable | Uncertain)
 
 
 def _cause(error: Exception) -> str:

@@ -10,7 +10,7 @@ from nacl.public import PublicKey, SealedBox
 
 from limina.core.github.errors import AlreadyExists, Forbidden, NotFound
 from limina.core.github.issues import timestamp
-from limina.core.github.models import Workflow, WorkflowRun
+from limina.core.github.models import Workflow, WorkflowJob, WorkflowRun
 from limina.core.github.transport import PAGE_SIZE, Transport
 from limina.kb.errors import BadInput
 
@@ -57,6 +57,13 @@ class ActionsCalls:
             return WorkflowRun.model_validate(self._api.get(f"read run {run_id}", path))
         except NotFound:
             return None
+
+    def job_start(self, run_id: int, attempt: int) -> datetime | None:
+        """When a runner took the run's job that is in progress. Time in the queue is not part of it."""
+        path = f"actions/runs/{run_id}/attempts/{attempt}/jobs"
+        found = self._api.get_all(f"list the jobs of run {run_id}", path, key="jobs")
+        running = (job for job in map(WorkflowJob.model_validate, found) if job.status == "in_progress")
+        return min((job.started_at for job in running if job.started_at), default=None)
 
     def dispatched_runs(self, file: str, since: datetime | None = None) -> list[WorkflowRun]:
         """The newest hundred, newest first. After an Uncertain dispatch, look for its title here."""

@@ -21,7 +21,7 @@ from limina.core.github.models import Account, File, RepositoryInfo, Role
 from limina.core.github.pull_calls import PullCalls
 from limina.core.github.transport import Transport
 
-PATIENCE = 300.0
+PATIENCE, ATTEMPTS = 300.0, 6
 _KB_REF = re.compile(r"refs/heads/limina/([1-9]\d{0,9})/kb")
 _ROLES = {"admin": Role.OWNER, "write": Role.EDITOR}
 
@@ -38,6 +38,7 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
         *,
         sleep: Callable[[float], None] = time.sleep,
         patience: float = PATIENCE,
+        attempts: float = ATTEMPTS,
     ) -> None:
         self._token = token.strip()
         if not re.fullmatch(r"[!-~]+", self._token):  # the HTTP library would quote it in its error
@@ -45,7 +46,7 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
         self.name, self.sleep = name, sleep
         self.server_url = server_url.rstrip("/")
         self.web_url = f"{self.server_url}/{name}"
-        self._api = Transport(api_url.rstrip("/"), name, self._token, sleep, patience)
+        self._api = Transport(api_url.rstrip("/"), name, self._token, sleep, patience, attempts)
 
     @classmethod
     def from_environment(

@@ -170,6 +170,11 @@ class Workflow(_Model):
         return self.state == "active"
 
 
+class WorkflowJob(_Model):
+    status: str
+    started_at: datetime | None = None
+
+
 class WorkflowRun(_Model):
     id: int
     attempt: int = _at("run_attempt", default=1)

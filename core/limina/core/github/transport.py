@@ -20,7 +20,7 @@ from limina.core.github.failures import explain
 API_VERSION = "2022-11-28"  # the one that Enterprise Server speaks too
 PAGE_SIZE = 100
 _TIMEOUT = httpx.Timeout(30, connect=10)
-_ATTEMPTS = 6
+_LONGEST_PAUSE = 60
 _REMEMBERED_ANSWERS = 256
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
@@ -54,12 +54,18 @@ class Transport:
     """Paths are relative to the repository, unless they start with a slash."""
 
     def __init__(
-        self, api_url: str, name: str, token: str, sleep: Callable[[float], None], patience: float
+        self,
+        api_url: str,
+        name: str,
+        token: str,
+        sleep: Callable[[float], None],
+        patience: float,
+        attempts: float,
     ) -> None:
         self.api_url, self.name = api_url, name
         self.remaining: int | None = None
         self._session = _Session(api_url, token)
-        self._sleep, self._patience = sleep, patience
+        self._sleep, self._patience, self._attempts = sleep, patience, attempts
         self._answers: OrderedDict[str, tuple[str, bytes]] = OrderedDict()
         self._lock = threading.Lock()
         self._repository_seen = False
@@ -175,14 +181,18 @@ class Transport:
         return response
 
     def _out_of_patience(self, state: tenacity.RetryCallState) -> bool:
-        return state.attempt_number >= _ATTEMPTS or state.idle_for + state.upcoming_sleep > self._patience
+        return (
+            state.attempt_number >= self._attempts or state.idle_for + state.upcoming_sleep > self._patience
+        )
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     if not isinstance(error, errors.RateLimited):
-        return tenacity.wait_exponential_jitter()(state)
-    return tenacity.wait_exponential(multiplier=60)(state) if error.seconds is None else error.seconds
+        return tenacity.wait_exponential_jitter(max=_LONGEST_PAUSE)(state)
+    if error.seconds is None:
+        return tenacity.wait_exponential(multiplier=60)(state)
+    return max(error.seconds, 1)  # A pause of nothing would never use up the patience.
 
 
 def _uncertain(doing: str, cause: str) -> errors.Uncertain:

@@ -9,6 +9,7 @@ from limina.core.github.models import Issue
 from limina.core.github.site import Site
 from limina.core.github.sync.intake import LABEL, Intake
 from limina.core.github.sync.issue_text import dispatch_marker, for_github, issue_body
+from limina.core.github.sync.trouble import telling_trouble
 from limina.core.operations.missions import with_engine
 from limina.kb.errors import BadInput
 from limina.kb.mission import Mission, parse_mission
@@ -41,12 +42,14 @@ def start_dispatched(site: Site, dispatch: Dispatch) -> int:
     name = f"dispatch-{dispatch.run}"
     if dispatch.issue:
         issue = repository.issue(issue_number(dispatch.issue))
-        Intake(repository, site.store(issue.number), issue).start(name, dispatch.actor, engine)
     else:
         mission = for_github(with_engine(_mission(repository, dispatch), engine, "The input `engine`"))
         body = f"{issue_body(mission)}\n\n{dispatch_marker(dispatch.run)}"
         issue = _open(site, dispatch.title or mission.title, body, dispatch_marker(dispatch.run))
-        Intake(repository, site.store(issue.number), issue).start(name, dispatch.actor, vouched=True)
+        engine = None  # The text names it now.
+    with telling_trouble(site, issue.number):
+        intake = Intake(repository, site.store(issue.number), issue)
+        intake.start(name, dispatch.actor, engine, vouched=not dispatch.issue)
     return issue.number
 
 

@@ -11,6 +11,7 @@ from limina.core.github.sync import notices
 from limina.core.github.sync.commands import Said, mistake, operations
 from limina.core.github.sync.hearing import Close, Hear, Refuse
 from limina.core.github.sync.issue_text import IssueText, is_form
+from limina.core.github.sync.loss import AcceptLoss, BranchLost, Loss, find_loss
 from limina.core.github.sync.reading import read_comment
 from limina.core.github.sync.record import Position, disposition_of, ledger_of
 from limina.core.github.sync.starting import Check, Found, NoticeEdit, Start
@@ -55,6 +56,7 @@ class Intake:
     def record(self, *, strangers: bool = True) -> None:
         """Without `strangers`, what is ignored waits to share a push with something that is not."""
         store = self.store
+        self.require_branch()
         if store.exists():
             since, commands = ledger_of(store.read()).since, []
             self._add_pull_conversations()
@@ -70,6 +72,24 @@ class Intake:
         edit = NoticeEdit(IssueText(self.issue.title, self.issue.body, self.issue.updated_at))
         if edit.matters(kb.state.status, kb.state.lineage is not None, ledger_of(kb)):
             store.execute(Command(edit, HARNESS))
+
+    def require_branch(self) -> None:
+        """Raises BranchLost if it was deleted or rewound, unless an editor has since said to go on."""
+        if self._loss() is None:
+            return
+        self.store.refresh()  # The comments may only be newer than our copy.
+        if (loss := self._loss()) is None:
+            return
+        later = [comment for comment in self._on_the_issue if loss.notice and comment.id > loss.notice.id]
+        answers = (c for c in later if starts(c, "resume") and self.role(c.author) != Role.VIEWER)
+        if loss.notice is None or (answer := next(answers, None)) is None:
+            raise BranchLost(notices.lost(self.store.branch.name))
+        since, login = _position(loss.notice), answer.author.login
+        accept = Command(AcceptLoss(loss.stamps, loss.notice.id, since), login, f"github:loss-{answer.id}")
+        self._execute([accept] if self.store.exists() else [self._found(self.text, since, login), accept])
+
+    def _loss(self) -> Loss | None:
+        return find_loss(self._on_the_issue, self.store.read() if self.store.exists() else None)
 
     def start(self, name: str, actor: str, engine: str | None = None, *, vouched: bool = False) -> None:
         """Start the mission for a dispatch. With `vouched`, the dispatch itself supplied the text."""
@@ -107,13 +127,13 @@ class Intake:
             if isinstance(deed, IssueEvent):
                 if (deed.event, deed.label) == ("labeled", LABEL) and self.role(deed.actor) != Role.VIEWER:
                     return _position(deed), deed.actor.login, Check(self.text)
-            elif _starts(deed) and self.role(deed.author) != Role.VIEWER:
+            elif starts(deed) and self.role(deed.author) != Role.VIEWER:
                 return _position(deed), deed.author.login, None
         return None
 
     def _founding(self, since: Position, login: str, wish: Operation | None) -> list[Command]:
         # A start command that follows the label says what is wrong with the text itself.
-        if isinstance(wish, Check) and any(map(_starts, self.comments)):
+        if isinstance(wish, Check) and any(map(starts, self.comments)):
             wish = None
         return [
             self._found(self.text, since, login),
@@ -161,6 +181,7 @@ class Intake:
                 raise error
 
 
-def _starts(comment: Comment) -> bool:
+def starts(comment: Comment, *synonyms: str) -> bool:
     parts = [part for part in read_comment(comment.body) if part.verb]
-    return not comment.edited and "start" in (part.verb for part in parts) and not any(map(mistake, parts))
+    asks = any(part.verb in ("start", *synonyms) for part in parts)
+    return asks and not comment.edited and not any(map(mistake, parts))

@@ -7,14 +7,18 @@ from functools import cached_property
 from limina.core.github.errors import NotFound
 from limina.core.github.issue_page import IssuePage
 from limina.core.github.location import WATCHDOG
+from limina.core.github.marked_comments import with_marker
 from limina.core.github.models import Comment, Issue
 from limina.core.github.pulls import PullRequests
+from limina.core.github.pulls.plan import awaits_review
 from limina.core.github.site import Site
 from limina.core.github.sync.hearing import Close, Hear
 from limina.core.github.sync.intake import LABEL, Intake
+from limina.core.github.sync.loss import ANSWERED, UNANSWERED, BranchLost
 from limina.core.github.sync.receipts import Receipts, answer_outside_a_mission
 from limina.core.github.sync.record import Introduce, apps_of, ledger_of
-from limina.core.github.sync.schedule import ensure_job
+from limina.core.github.sync.schedule import ensure_job, settle_attempt
+from limina.core.github.sync.trouble import telling_trouble
 from limina.core.lease import HARNESS, lease_for
 from limina.core.operations.runs import LeaseHeld, ReleaseLease, TakeLease
 from limina.core.store.command import Command
@@ -27,14 +31,18 @@ APP_LEASE = timedelta(minutes=2)
 # Whatever a person does starts a job, so the watchdog is only a net, and each of its ticks costs a minute.
 WATCHED_FOR = timedelta(days=7)
 _ROUNDS = 5
+_LATEST_EVENTS = 100
 
 
 def is_watched(kb: Kb, now: datetime) -> bool:
     state = kb.state
     if state.status == Status.RUNNING or state.wake_at or state.lease or ledger_of(kb).attempt:
         return True
-    waits = state.status == Status.WAITING or (state.publication.open and state.status != Status.ARCHIVED)
-    return bool(waits) and now - state.updated < WATCHED_FOR
+    if state.status != Status.WAITING and not awaits_review(kb):
+        return False
+    # What strangers write is recorded too, and must not keep the watchdog on.
+    latest = kb.events(state.seq - _LATEST_EVENTS)
+    return any(now - event.at < WATCHED_FOR for event in latest if event.kind != "ignored")
 
 
 class MissionSync:
@@ -46,6 +54,7 @@ class MissionSync:
         self._holder, self._app = holder, app
         self._receipts = Receipts(site.repository)
         self._comments: list[Comment] = []
+        self.halted = False  # whether the last sync found the branch deleted or rewound
 
     @cached_property
     def page(self) -> IssuePage:
@@ -57,6 +66,14 @@ class MissionSync:
 
     def sync(self) -> None:
         """Safe to call at any time, any number of times, and beside other syncs."""
+        self.halted = False
+        try:
+            with telling_trouble(self.site, self.number):
+                self._sync()
+        except BranchLost:
+            self.halted = True
+
+    def _sync(self) -> None:
         try:
             issue = self.repository.issue(self.number)
         except NotFound:
@@ -65,15 +82,20 @@ class MissionSync:
             self.store.execute(Hear("deleted", (Close(),)).command(HARNESS))
             return
         self.store.refresh()
+        intake = Intake(self.repository, self.store, issue)
+        intake.require_branch()
         if self.store.exists():
+            # First, so that `/limina resume` after a cancel comes after the pause.
+            settle_attempt(self.repository, self.store)
             self.pulls.intake()
-        intake = self.intake(issue)
+        self._record(intake)
         if not self.store.exists():
             answer_outside_a_mission(intake)
             return
         # The net goes up first: it finishes whatever this sync fails at.
         self._watch()
         try:
+            self._mark_losses_answered()
             self.acknowledge()
             if LABEL not in issue.labels and self.store.read().state.status != Status.ARCHIVED:
                 self.repository.add_labels(self.number, [LABEL])
@@ -84,14 +106,22 @@ class MissionSync:
         self._publish_while_idle()
         self._watch()
 
-    def intake(self, issue: Issue, *, strangers: bool = True) -> Intake:
-        intake = Intake(self.repository, self.store, issue)
+    def intake(self, issue: Issue, *, strangers: bool = True) -> None:
+        self._record(Intake(self.repository, self.store, issue), strangers=strangers)
+
+    def _record(self, intake: Intake, *, strangers: bool = True) -> None:
         intake.record(strangers=strangers)
         self._comments = intake.comments
-        return intake
+
+    def _mark_losses_answered(self) -> None:
+        """The issue must know it too, or the same answer would undo the branch's next loss."""
+        for notice in with_marker(self._comments, UNANSWERED):
+            if notice.id <= ledger_of(self.store.read()).answered_loss:
+                self.repository.update_comment(notice.id, notice.body.replace(UNANSWERED, ANSWERED, 1))
 
     def acknowledge(self) -> None:
         self._receipts.send(self.store.read(), self._comments)
+        self.pulls.acknowledge()
 
     def publish(self, epoch: int, *, final: bool) -> None:
         if self._app and self._app not in apps_of(self.store.read()):

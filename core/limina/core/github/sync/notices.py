@@ -8,6 +8,7 @@ from limina.core import budget
 from limina.core.views.headline import headline
 from limina.core.views.inert import inline, verbatim
 from limina.kb.reader import Kb
+from limina.kb.text import shorten
 
 NOT_BY_AN_EDITOR = "Someone without write access wrote this mission"
 CHANGED = "The issue changed after the mission was started"
@@ -48,6 +49,22 @@ def offer(doubt: str, digest: str, mission_file: str) -> str:
         f"**{doubt}, so it needs approval** (text `{digest}`). Its commands run on this repository's "
         "runners, with the secrets that it names. Comment `/limina approve` to run exactly the text below, "
         f"or edit the issue and comment `/limina start`.\n\n{verbatim(mission_file, 'markdown')}"
+    )
+
+
+def lost(branch: str) -> str:
+    return (
+        f"The branch `{branch}`, which is this mission's record, was deleted or rewound. Limina leaves it "
+        "so, and does nothing more here. To go on, restore the branch if you wish, then comment "
+        "`/limina resume`. Without a branch, the mission starts over with a fresh budget. "
+        "Comments above this one are not read again."
+    )
+
+
+def trouble(cause: str) -> str:
+    return (
+        "Limina could not bring this mission up to date. Fix the cause, then comment `/limina status`."
+        f"\n\n{verbatim(shorten(cause, 4000), 'text')}"
     )
 
 

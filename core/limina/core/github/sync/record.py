@@ -25,6 +25,7 @@ class Attempt(Record):
 
     title: str
     at: datetime
+    interrupted: bool = False  # by a signal, before its time was up
 
 
 class Ledger(Record):
@@ -37,6 +38,8 @@ class Ledger(Record):
     attempts: int = 0
     attempt: Attempt | None = None
     said_once: list[str] = []
+    lost_events: list[tuple[int, int]] = []  # on the issue, but gone with a deleted or rewound branch
+    answered_loss: int = 0  # the id of the last notice of that which an editor answered
     asked_to_publish: list[
         str
     ] = []  # the findings' digest, for each of the last jobs that had only that to do

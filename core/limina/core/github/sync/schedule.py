@@ -17,7 +17,7 @@ from limina.core.lifecycle import is_due, move
 from limina.core.operations.control import RETRY_SECONDS, Fail, Wake
 from limina.core.store.command import Command
 from limina.core.store.store import Store
-from limina.core.store.transaction import Result, Transaction
+from limina.core.store.transaction import Operation, Result, Transaction
 from limina.kb.state import Status
 
 # Longer than one sync can spend on a dispatch. With no run by then, that sync died.
@@ -78,30 +78,59 @@ class EndAttempt:
 
 
 @dataclass(frozen=True)
+class Interrupted:
+    """A person's cancel and a runner's shutdown send the same signal. Only the run's conclusion tells."""
+
+    title: str
+
+    def apply(self, kb: Transaction) -> Result:
+        ledger = ledger_of(kb)
+        if ledger.attempt and ledger.attempt.title == self.title:
+            ledger.attempt.interrupted = True
+            kb.write(LEDGER, ledger)
+        return {}
+
+
+@dataclass(frozen=True)
 class Cancel:
     """Whoever cancels a job does not want another in its place."""
 
+    title: str
+
     def apply(self, kb: Transaction) -> Result:
+        if (attempt := ledger_of(kb).attempt) is None or attempt.title != self.title:
+            return {}
+        EndAttempt(self.title).apply(kb)
         if kb.state.status == Status.RUNNING or kb.state.wake_at:
             move(kb, "pause", "Paused, because its job was cancelled.")
             kb.emit("notice", notices.CANCELLED)
         return {}
 
 
+def settle_attempt(repository: GitHubRepository, store: Store) -> None:
+    """End an attempt whose job is over and did not sign off."""
+    if (attempt := ledger_of(store.read()).attempt) is None:
+        return
+    runs = _runs(repository, attempt)
+    if not all(run.completed for run in runs):
+        return
+    ending: Operation
+    if runs and attempt.interrupted and runs[0].conclusion == "cancelled":
+        ending = Cancel(attempt.title)
+    elif runs:
+        failure = f"Actions run {runs[0].id} ended early ({runs[0].conclusion}); its log says why."
+        ending = EndAttempt(attempt.title, failure)
+    elif store.clock() >= attempt.at + DISPATCH_TIME:
+        ending = EndAttempt(attempt.title, "GitHub did not start the job.")
+    else:
+        return
+    store.execute(Command(ending, HARNESS))
+
+
 def ensure_job(repository: GitHubRepository, store: Store, *, even_at_rest: bool = False) -> None:
-    if attempt := ledger_of(store.read()).attempt:
-        runs = _runs(repository, attempt)
-        if not all(run.completed for run in runs):
-            return
-        if runs:
-            failure = f"Actions run {runs[0].id} ended early ({runs[0].conclusion}); its log says why."
-        elif store.clock() < attempt.at + DISPATCH_TIME:
-            return
-        else:
-            failure = "GitHub did not start the job."
-        store.execute(Command(EndAttempt(attempt.title, failure), HARNESS))
+    settle_attempt(repository, store)
     kb = store.read()
-    if not (even_at_rest or is_due(kb.state, store.clock())):
+    if ledger_of(kb).attempt or not (even_at_rest or is_due(kb.state, store.clock())):
         return
     branch = repository.info().default_branch
     if title := store.execute(Command(RecordAttempt(ledger_of(kb).attempts, even_at_rest), HARNESS)).get(

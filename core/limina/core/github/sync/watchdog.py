@@ -1,11 +1,18 @@
 """The scheduled pass over a repository, which catches what events missed and then switches itself off."""
 
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import cache
 
+from limina.core.github.client import GitHubRepository
+from limina.core.github.errors import GitHubError
 from limina.core.github.location import WATCHDOG
+from limina.core.github.models import Account, Role
+from limina.core.github.pulls.plan import awaits_review
 from limina.core.github.site import Site
-from limina.core.github.sync.intake import LABEL
+from limina.core.github.sync.intake import LABEL, starts
 from limina.core.github.sync.mission import WATCHED_FOR, MissionSync, is_watched
 from limina.kb.errors import LiminaError
 from limina.kb.state import Holder
@@ -13,14 +20,25 @@ from limina.kb.state import Holder
 RECENTLY = timedelta(days=1)
 
 
+def watch_over(repository: GitHubRepository, sender: Account) -> None:
+    """Before an editor's event is read: if that fails, the next tick makes up for it."""
+    with suppress(GitHubError):
+        if repository.role(sender) != Role.VIEWER:
+            repository.set_workflow_enabled(WATCHDOG, True)
+
+
 def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
     """Sync every mission that may need it, and return what went wrong. One failure stops no other mission."""
-    problems, watched = [], False
-    for number, recent in candidates(site):
+    problems, watched, halted = [], False, set()
+    for number, recent in (dict(candidates(site)) | dict.fromkeys(_asked_to_start(site), True)).items():
         try:
-            if recent or _is_watched(site, number):
-                MissionSync(site, number, holder, app).sync()
-                watched |= _is_watched(site, number)
+            # A review leaves no trace on the issue.
+            if recent or _is_watched(site, number) or _awaits_review(site, number):
+                (sync := MissionSync(site, number, holder, app)).sync()
+                if sync.halted:
+                    halted.add(number)
+                else:
+                    watched |= _is_watched(site, number)
         except LiminaError as error:
             problems.append(f"Mission {number}: {error}")
     if not (watched or problems):
@@ -28,7 +46,7 @@ def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
         needed = True
         try:
             # A mission that started meanwhile found the watchdog on, and left it at that.
-            needed = any(_is_watched(site, number) for number, _ in candidates(site))
+            needed = any(_is_watched(site, number) for number, _ in candidates(site) if number not in halted)
         finally:
             if needed:
                 site.repository.set_workflow_enabled(WATCHDOG, True)
@@ -38,6 +56,19 @@ def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
 def _is_watched(site: Site, number: int) -> bool:
     (store := site.store(number)).refresh()
     return store.exists() and is_watched(store.read(), site.clock())
+
+
+def _awaits_review(site: Site, number: int) -> bool:
+    return (store := site.store(number)).exists() and awaits_review(store.read())
+
+
+def _asked_to_start(site: Site) -> Iterator[int]:
+    """An issue has neither the label nor a branch until its start command is recorded."""
+    role = cache(site.repository.role)
+    for comment in site.repository.recent_comments(site.clock() - RECENTLY):
+        issue = re.search(r"/issues/(\d+)#", comment.html_url)
+        if issue and not comment.author.is_bot and starts(comment) and role(comment.author) != Role.VIEWER:
+            yield int(issue[1])
 
 
 def candidates(site: Site, since: datetime | None = None) -> Iterator[tuple[int, bool]]:
