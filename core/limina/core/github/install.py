@@ -1,6 +1,7 @@
 """The files that install Limina in a repository, and the settings that would bite later."""
 
 import json
+import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
@@ -60,7 +61,11 @@ def own_source() -> str:
             commit = commit or head.strip()
         # A path such as `clones/limina` would pass for OWNER/NAME.
         if commit and ":" in url:
-            return f"{locate(url, {}).name}@{commit}"
+            where = locate(url, {})
+            # `uses` names no host, so on any other one the same name would be someone else's repository.
+            public, configured = locate(where.name, {}), locate(where.name, os.environ)
+            if where.server_url in (public.server_url, configured.server_url):
+                return f"{where.name}@{commit}"
     raise BadInput(
         "This copy of Limina was not installed from a repository on GitHub, so the workflow has no address "
         "for it. Push it to one, and pass `--action OWNER/REPO@COMMIT`."
