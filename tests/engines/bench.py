@@ -15,6 +15,7 @@ from limina.action.sandbox.protocol import Access, Room
 from limina.action.tools.server import serve_tools
 from limina.core.redaction import Redactor
 from limina.kb.errors import Refused
+from tests.programs import require
 from tests.scripted_model import ScriptedModel
 
 ENGINES = ["codex", "claude_code"]
@@ -58,6 +59,7 @@ class Bench:
         self.tools = stack.enter_context(serve_tools(self._call, self.folder / "tools.sock"))
         self.meter = Meter()
         self.proxy = stack.enter_context(self.open_proxy(self.model.url)).endpoint
+        require("bwrap")
         self.sandbox = stack.enter_context(open_sandbox(self.folder / "sandbox", allow_unconfined=False))
         self.room = self.new_room()
 

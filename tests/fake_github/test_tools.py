@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.fake_github.act import Act
+from tests.programs import require
 from tests.repositories import make_repository
 
 WORKFLOW = """
@@ -73,10 +74,12 @@ def repo(github):
 @pytest.fixture
 def act(repo, tmp_path):
     action = make_repository(tmp_path / "greeter", {"action.yml": ACTION, "greet.py": GREET})
+    require("act")
     with Act(repo, tmp_path / "runs", actions={"acme/greeter@v1": action}) as act:
         yield act
 
 
+@pytest.mark.needs("gh")
 def test_gh_dispatches_a_workflow_and_sets_a_secret(github, repo, tmp_path):
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "GH_TOKEN": github.token("alice")}
     env |= {"GH_HOST": "github.localhost", "GH_REPO": repo.name, "GH_NO_UPDATE_NOTIFIER": "1"}

@@ -146,6 +146,7 @@ def test_an_export_is_valid_and_every_link_in_it_opens(folder):
         (H1, "it does not.", "never.", "edited by hand"),
         (CHALLENGE, "deterministic: true", "deterministic: false", "E001 was measured with other settings"),
         (f"{DATA}/measurement.json", '"seed": ', '"seed": 9', "not the samples that decided E001"),
+        (H1, "seal:", "was:", "it has no `seal`"),
         (F1, "| 12 |", "| 99 |", "`## Evidence` differs"),
         (F1, "gain: 2.0", "gain: 20.0", "its figures differ from those of E001"),
         (

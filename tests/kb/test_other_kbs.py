@@ -1,10 +1,13 @@
 """Validating and importing kbs that another tool or a person wrote."""
 
+import re
 from datetime import date
 
 import pytest
 
+from limina.action.brief import brief
 from limina.core import queries
+from limina.core.final_report import final_report
 from limina.core.git import Git
 from limina.core.history import history_problems
 from limina.core.operations.control import Control
@@ -70,6 +73,43 @@ def test_a_kb_in_liminas_format_is_valid(tmp_path):
 def test_validation_gives_the_file_the_line_and_the_fix(tmp_path, path, old, new, problem):
     write(tmp_path, edited(CURRENT, path, old, new))
     assert problem in "\n".join(map(str, validate_folder(tmp_path).problems))
+
+
+def test_headings_in_another_case_read_the_same(tmp_path):
+    shouted = {
+        path: re.sub(r"(?m)^## .*", lambda found: found[0].upper(), text) for path, text in CURRENT.items()
+    }
+    write(tmp_path / "loud", shouted)
+    write(tmp_path / "plain", CURRENT)
+
+    assert validate_folder(tmp_path / "loud").problems == []
+    loud, plain = (imported(tmp_path / name).read() for name in ("loud", "plain"))
+    assert (loud.mission, loud.all(Finding)) == (plain.mission, plain.all(Finding))
+
+
+def test_an_imported_claim_is_labelled_wherever_it_is_shown(tmp_path):
+    write(tmp_path / "old", edited(CURRENT, H1, "tags: []", 'verdict: "supported"'))
+    kb = imported(tmp_path / "old").read()
+
+    for text in (
+        brief(kb, kb.state.updated),
+        final_report(kb, "Done."),
+        queries.artifact(kb, "H001")["text"],
+    ):
+        assert "imported, not refereed" in text
+    assert "verdict" not in queries.artifact(kb, "H001")
+
+
+def test_an_export_replaces_an_earlier_one_but_never_a_persons_edit(tmp_path):
+    story = local_story(tmp_path)
+    exported(story.store, tmp_path / "out")
+    write(tmp_path / "out", {"kb/.obsidian/app.json": "{}"})
+    story.experiment(12)
+    exported(story.store, tmp_path / "out")
+    write(tmp_path / "out", {"kb/ACTIVE.md": "My thoughts"})
+
+    with pytest.raises(BadInput, match=r"ACTIVE\.md holds changes"):
+        exported(story.store, tmp_path / "out")
 
 
 def test_invalid_utf8_is_a_problem_and_not_a_crash(tmp_path):

@@ -80,7 +80,7 @@ def test_a_saved_view_follows_the_notes(story):
 
 def test_a_source_opens_its_host_tells_the_agent_and_restarts_the_run(story):
     story.take_lease(engine=EngineName.CODEX)
-    assert story.do(AddSource("https://Docs.example.org/a?page=2"))["name"] == "docs.example.org"
+    assert story.do(AddSource("https://Docs.example.org/@me/a?tokenizer=bpe"))["name"] == "docs.example.org"
     assert story.do(AddSource("https://docs.example.org/b"))["name"] == "docs.example.org-2"
     assert story.do(AddSource("postgres://db.example.org:5432/runs", "runs"))["kind"] == "connector"
     story.do(AddSource("http://localhost:8080/admin"))
@@ -99,6 +99,9 @@ def test_a_source_opens_its_host_tells_the_agent_and_restarts_the_run(story):
         (AddSource("postgres://example.org/db?password=hunter2"), "holds a credential"),
         (AddSource("https://example.org/#access_token=hunter2"), "holds a credential"),
         (AddSource("https://example.org/f?X-Amz-Signature=hunter2"), "holds a credential"),
+        (AddSource("postgres://ann:123/hunter2@db.example.org/runs"), "holds a credential"),
+        (AddSource("https://example.org/a;password=hunter2"), "holds a credential"),
+        (AddSource("https://example.org/?x-api-key=hunter2"), "holds a credential"),
         (AddSource("file:///etc/hostname"), "one address with a host"),
         (AddSource("example.org"), "one address with a host"),
         (Upload("../STATE.md", b"x"), "will not do"),

@@ -84,6 +84,7 @@ def test_pyperf(tmp_path):
 
 
 @pytest.mark.parametrize("options", [["-r3", "sleep 0.05"], ["-r1", "--style=full"]])
+@pytest.mark.needs("hyperfine")
 def test_hyperfine(tmp_path, options):
     *output, report = run(tmp_path, "hyperfine", "-N", "--export-json=report.json", *options, "sleep 0.02")
 

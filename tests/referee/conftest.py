@@ -1,11 +1,13 @@
 import pytest
 
 from limina.action.sandbox.choose import open_sandbox
+from tests.programs import require
 from tests.referee.bench import Bench
 
 
 @pytest.fixture(scope="session")
 def sandbox(tmp_path_factory):
+    require("bwrap")
     with open_sandbox(tmp_path_factory.mktemp("sandbox"), allow_unconfined=False) as opened:
         yield opened
 

@@ -3,11 +3,13 @@ import pytest
 from limina.action.sandbox.bubblewrap import Bubblewrap
 from limina.action.sandbox.protocol import Room
 from limina.action.sandbox.unconfined import Unconfined
+from tests.programs import require
 
 
 @pytest.fixture(scope="session")
 def confined(tmp_path_factory):
     # Mount options cannot hold some of these characters, nor a socket's address this many.
+    require("bwrap")
     with Bubblewrap(tmp_path_factory.mktemp("scratch") / ("a, b:c " + "long" * 25)) as sandbox:
         yield sandbox
 

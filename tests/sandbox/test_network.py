@@ -11,6 +11,8 @@ from limina.action.sandbox.protocol import Access
 from limina.action.serving import serve
 from tests.sandbox.helpers import printed, run, web_server
 
+pytestmark = pytest.mark.needs("bwrap", "curl")
+
 REFUSED = 7  # curl's exit code
 
 

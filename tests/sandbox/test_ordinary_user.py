@@ -4,6 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.needs("bwrap")
+
 HERE = Path(__file__).parent
 NOBODY = "65534"
 STORIES = "test_view.py test_rooms.py test_residents.py test_commands.py test_network.py"

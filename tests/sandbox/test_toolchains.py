@@ -8,6 +8,8 @@ from limina.action.sandbox.bubblewrap import Bubblewrap
 from limina.action.sandbox.protocol import Room
 from tests.sandbox.helpers import printed, write
 
+pytestmark = pytest.mark.needs("bwrap")
+
 PROJECT = """
 [build-system]
 requires = ["setuptools"]
@@ -47,12 +49,14 @@ def test_pip_installs_beside_the_systems_python3(room, tmp_path, monkeypatch):
     assert where.startswith("/limina/home/")
 
 
+@pytest.mark.needs("npm")
 def test_npm_installs(confined, room):
     printed(confined, room, "npm install --no-audit --no-update-notifier ms", hosts=[])
     assert printed(confined, room, """node -p 'require("ms")("2s")'""", throwaway=True) == "2000"
 
 
 @pytest.mark.parametrize("throwaway", [False, True])
+@pytest.mark.needs("cc")
 def test_c_compiles(confined, room, throwaway):
     write(room.checkout, {"a.c": '#include <stdio.h>\nint main(void) { printf("%d", 6 * 7); }'})
     assert printed(confined, room, "cc a.c && ./a.out", throwaway=throwaway) == "42"

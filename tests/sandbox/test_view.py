@@ -10,6 +10,8 @@ from limina.action.sandbox.choose import open_sandbox, sandbox_problem
 from limina.kb.errors import Refused
 from tests.sandbox.helpers import printed, run, write
 
+pytestmark = pytest.mark.needs("bwrap")
+
 TOOL = "#!/bin/sh\necho works"
 
 

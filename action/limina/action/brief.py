@@ -92,13 +92,13 @@ def _reviews(kb: Kb) -> Iterable[str]:
 
 
 def _title(note: Note) -> str:
-    return f"{note.id} {shorten(note.title, 110)}"
+    return f"{note.label} {shorten(note.title, 110)}"
 
 
 def _experiment_line(note: Experiment) -> str:
-    concluded = any(link.startswith("F") for link in note.links) or not note.finished
+    concluded = any(link.startswith("F") for link in note.links) or not note.finished or note.imported
     reason = shorten(note.reason or "", 160)
-    line = f"{note.id} {note.verdict or note.status} {shorten(note.title, 80)}. {reason}"
+    line = f"{note.label} {note.verdict or note.status} {shorten(note.title, 80)}. {reason}"
     return line if concluded else f"{line} Not concluded yet."
 
 

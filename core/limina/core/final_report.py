@@ -53,7 +53,7 @@ def _outcome(kb: Kb, hypothesis: Hypothesis) -> str:
 
 
 def _line(note: Note, remark: str) -> str:
-    link = f"[{note.id}]({relative(layout.REPORT, note.path)})"
+    link = f"[{note.label}]({relative(layout.REPORT, note.path)})"
     return f"- {link} {escape(note.title.rstrip('.'))}. {escape(shorten(remark, 400))}".rstrip()
 
 

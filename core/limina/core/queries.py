@@ -12,8 +12,8 @@ from limina.kb import layout
 from limina.kb.errors import BadInput
 from limina.kb.figures import stated
 from limina.kb.measurement import Verdict
-from limina.kb.notes import Experiment, Finding, Guidance, Hypothesis, Note
-from limina.kb.reader import Kb
+from limina.kb.notes import NOT_REFEREED, Experiment, Finding, Guidance, Hypothesis, Note
+from limina.kb.reader import Folder, Kb, walk
 from limina.kb.verdict import decide
 
 Json = dict[str, Any]
@@ -72,7 +72,7 @@ def artifact(kb: Kb, name: str) -> Json:
     text = "\n\n".join(
         f"## {heading}\n\n{body}" for heading, body in note.sections.items() if heading != "Links"
     )
-    found = describe(note) | {"text": text}
+    found = describe(note) | {"text": f"This note is {NOT_REFEREED}.\n\n" * note.imported + text}
     if isinstance(note, Experiment):
         patch = kb.patch(note.id).decode(errors="replace")
         cut = "\n[The rest of the patch is cut.]" * (len(patch) > MAX_PATCH_SHOWN)
@@ -111,14 +111,23 @@ def export(store: Store, directory: Path) -> int:
     store.read()
     snapshot = store.snapshot()
     files = {path: snapshot.read(path) or b"" for path in snapshot.walk("kb")}
-    present = (
-        path.relative_to(directory).as_posix() for path in (directory / "kb").rglob("*") if path.is_file()
-    )
-    if stranger := next((path for path in present if path not in files), None):
-        raise BadInput(
-            f"{directory / stranger} is not part of mission {store.mission}. Export to another folder."
-        )
+    for path in (f"kb/{name}" for name in walk(Folder(directory / "kb"))):
+        if not (directory / path).is_dir() and not _is_replaceable(store, directory / path, files.get(path)):
+            raise BadInput(
+                f"{directory / path} holds changes that are not in the mission. Export to another folder."
+            )
     for path, data in files.items():
         (directory / path).parent.mkdir(parents=True, exist_ok=True)
         (directory / path).write_bytes(data)
     return len(files)
+
+
+def _is_replaceable(store: Store, file: Path, new: bytes | None) -> bool:
+    """An earlier export is, since git still has it. A person's own edit is not."""
+    if new is None or (present := file.read_bytes()) == new:
+        return new is not None
+    store.branch.fetch_history()
+    return (
+        store.branch.objects.resolve(store.branch.git.text("hash-object", "--stdin", stdin=present))
+        is not None
+    )

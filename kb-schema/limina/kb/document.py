@@ -15,6 +15,16 @@ from limina.kb.yaml_values import Values, YamlError, read_values
 MAX_DOCUMENT = 4_000_000
 
 _STRUCTURE = re.compile(r"^ {0,3}(?:(`{3,}(?!.*`)|~{3,})(.*)|(#{1,2})[ \t\xa0]+(.*))$", re.MULTILINE)
+# The headings that mean something to Limina, in whatever case they are typed.
+_HEADINGS = {
+    heading.lower(): heading
+    for group in (
+        ("Objective", "Success Criteria", "Context", "Constraints", "When to ask", "Sources", "Links"),
+        ("Current Objective", "Next Step", "Blocker", "Entry Points", "Statement", "Test Plan", "Setup"),
+        ("Expected Outcome", "Results", "Observations", "Finding", "Evidence", "Summary", "Critical Issues"),
+    )
+    for heading in group
+}
 # Reading would change these characters, so they are written as escapes.
 _UNREADABLE = re.compile("[\x7f-\xa0\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 # The library's own boundary also swallows blank lines, which would shift every line number.
@@ -71,6 +81,7 @@ def _read_body(document: Document, body: str, first_line: int) -> None:
                 document.title = " ".join(label.split())
             else:
                 heading = " ".join(label.split())
+                heading = _HEADINGS.get(heading.strip("*#: ").lower(), heading)
                 parts.setdefault(heading, [])
                 document.lines.setdefault(heading, line)
     # An unclosed fence would swallow whatever is written after this text.

@@ -17,6 +17,7 @@ from limina.kb.links import ACTIVE, CHALLENGE, DASHBOARD, FIXED, STATE, fixed_li
 from limina.kb.mission import Mission, parse_challenge
 from limina.kb.notes import (
     KINDS,
+    NOT_REFEREED,
     Experiment,
     Figures,
     Finding,
@@ -31,11 +32,11 @@ from limina.kb.notes import (
 )
 from limina.kb.proofreading import CODE, dangling
 from limina.kb.reader import Folder, walk
+from limina.kb.sealing import sealed
 from limina.kb.text import MAX_TITLE, decode, shorten
 from limina.kb.validate import IMPORT_RECORD, MAX_NOTE_NUMBER, ImportRecord, kb_folder
 
 MAX_FILES, MAX_FILE_BYTES, MAX_BYTES = 200_000, 50_000_000, 500_000_000
-NOT_REFEREED = "imported, not refereed"
 # What a run writes for itself. An imported copy must never pass for the new mission's own.
 _RESERVED = re.compile(
     r"(log|github|library|requests)/.*|research/data/(duels|champion-\w+)/.*"
@@ -50,6 +51,8 @@ _REFEREES_KEYS = (
     "samples_sha256",
     "overlays",
 )
+# The CLI and the APIs show these beside a note's own keys.
+_VIEWS_KEYS = ("text", "parents", "links", "patch", "logs", "relations", "comments", "revisions")
 _PARENT_KEYS = ("hypothesis", "experiment", "target_id", "challenge_review")
 _WHEN_UNKNOWN = {"status": "TESTING", "impact": "MEDIUM", "relevance": "MEDIUM", "source_type": "OTHER"}
 
@@ -72,7 +75,7 @@ def read_kb(directory: Path, today: date) -> Imported:
     counts: dict[str, int] = {}
     for note in notes.values():
         counts[note.prefix] = max(counts.get(note.prefix, 0), int(note.id.removeprefix(note.prefix)))
-    files = {note.path: note.render().encode() for note in notes.values()}
+    files = {note.path: sealed(note.render().encode(), note.path) for note in notes.values()}
     aside = next(
         f"imported/{n}"
         for n in range(1, len(found) + 2)
@@ -163,9 +166,13 @@ def _convert(document: Document, path: str, today: date) -> Note:
     kind = (identify_path(path) or (Note, ""))[0]
     fields: dict[str, Any] = labels(document) | document.meta.data
     fields |= dict(_normalised(fields, kind, today))
-    if kind in (Experiment, Finding):
-        claims = {f"imported_{key}": fields.pop(key) for key in _REFEREES_KEYS if key in fields}
-        fields |= claims | ({"caveats": [NOT_REFEREED]} if kind is Experiment else {})
+    claimed = {*_REFEREES_KEYS, *_VIEWS_KEYS} - (
+        set() if kind in (Experiment, Finding) else {*kind.model_fields}
+    )
+    claimed |= {"title", "path"} | ({"status"} - {*kind.model_fields})
+    fields |= {f"imported_{key}": fields.pop(key) for key in sorted(claimed) if key in fields}
+    if kind is Experiment:
+        fields["caveats"] = [NOT_REFEREED]
     if kind in (Hypothesis, Experiment, Finding):
         fields["refereed"] = "false"
     fields.pop("seal", None)

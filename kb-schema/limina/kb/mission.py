@@ -126,10 +126,9 @@ def _mission(document: Document, name: str, title: str) -> Mission:
         raise FileProblem(name, 1, "the mission needs a title: add a line such as `# Faster search`.")
     if len(title) > MAX_TITLE:
         raise FileProblem(name, 1, f"the title is longer than {MAX_TITLE} characters. Shorten it.")
-    canonical = {heading.lower(): heading for heading in HEADINGS} | {"links": "Sources"}
     sections = {"Objective": document.preamble}
     for heading, text in document.sections.items():
-        heading = canonical.get(" ".join(heading.strip("*#: ").lower().split()), heading)
+        heading = "Sources" if heading == "Links" else heading
         sections[heading] = f"{sections.get(heading, '')}\n\n{text}".strip("\n")
     sections = {heading: text for heading, text in sections.items() if text and text != NOT_STATED}
     if "Objective" not in sections:

@@ -16,6 +16,7 @@ from limina.kb.text import escape, unescape, unquote
 from limina.kb.usage import Usage
 
 Text = Annotated[str, StringConstraints(min_length=1)]
+NOT_REFEREED = "imported, not refereed"
 Level = Literal["HIGH", "MEDIUM", "LOW"]
 SourceType = Literal["PAPER", "BLOG", "REPO", "BENCHMARK", "SURVEY", "OTHER"]
 Decision = Literal["continue", "pivot", "stop"]
@@ -40,6 +41,15 @@ class Note(BaseModel):
     @property
     def parents(self) -> list[str]:
         return []
+
+    @property
+    def imported(self) -> bool:
+        return (self.model_extra or {}).get("refereed") == "false"
+
+    @property
+    def label(self) -> str:
+        """Its id, and for an imported note the warning that must go wherever its claim does."""
+        return f"{self.id} ({NOT_REFEREED})" if self.imported else self.id
 
     @property
     def links(self) -> list[str]:

@@ -17,10 +17,6 @@ _DECIMAL = r"(?<![\w.,])\d{1,15}[.,]\d{1,15}(?![.,]?\d)"
 _CLAIMED = re.compile(rf"(?<![+±−-]){_DECIMAL}(?! ?(?:%|×|x\b|pp\b|points|times))")
 
 
-def is_imported(note: Note) -> bool:
-    return (note.model_extra or {}).get("refereed") == "false"
-
-
 def dangling(text: str, targets: Container[str]) -> list[str]:
     """The wikilinks, outside code, that name nothing."""
     names = wikilinks(CODE.sub("", text)) if "[[" in text else []
@@ -39,7 +35,7 @@ def contradictions(document: Document) -> Iterator[str]:
 
 def omissions(note: Note, find: Lookup, kb: Kb) -> Iterator[str]:
     """An imported note is kept as it was written, and is marked as not refereed instead."""
-    if is_imported(note):
+    if note.imported:
         return
     completed = isinstance(note, Experiment) and note.status == "COMPLETED"
     heading = "Results" if completed else {Hypothesis: "Statement", Finding: "Finding"}.get(type(note))

@@ -125,6 +125,7 @@ def _fixed_file_problems(kb: Kb, targets: Targets) -> Iterator[Problem]:
 
 
 def _read_notes(kb: Kb, notes: dict[str, Note]) -> Iterator[Problem]:
+    ours = kb.files.read(STATE) is not None
     for folder in sorted({kind.folder for kind in KINDS.values()}):
         for name in sorted(kb.files.names(folder)):
             path = f"{folder}/{name}"
@@ -138,6 +139,10 @@ def _read_notes(kb: Kb, notes: dict[str, Note]) -> Iterator[Problem]:
                 yield _problem(path, error)
                 continue
             yield from (_located(kb, path, message) for message in proofreading.contradictions(document))
+            if ours and "seal" not in document.meta.data:
+                yield Problem(
+                    path, 1, "it has no `seal`, so it was written by hand. Restore it from the branch."
+                )
             if (first := notes.setdefault(note.id, note)) is not note:
                 yield Problem(path, 1, f"{first.path} has the id {note.id} too. Renumber one.")
 

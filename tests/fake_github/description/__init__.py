@@ -10,6 +10,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from tests.programs import require
+
 API_VERSION = "2022-11-28"  # what the package's api.github.com.json describes
 VERSION = "24.0.0"
 SHA512 = "KIpEIm6oND1tyTT3m/xyJZVJuduifs9BKLevaIjm+MBheg4ossTzLrx2leNgJoXccoIx5SjGGH/Esu/yecjirg=="
@@ -41,8 +43,7 @@ def fetched(path, package, sha512, file, reduce):
 
 
 def _download(package, sha512, file):
-    if not shutil.which("npm"):
-        raise RuntimeError(f"The tests need npm once, to fetch {package}. Install Node.js.")
+    require("npm")
     with tempfile.TemporaryDirectory() as scratch:
         command = ["npm", "pack", "--loglevel=error", "--ignore-scripts", package]
         subprocess.run(command, cwd=scratch, stdout=subprocess.DEVNULL, check=True)

@@ -87,7 +87,9 @@ class Experiments:
         return self.workspace.changes(champion, [glob.escape(path) for path in edited])
 
     def wait(self, name: str) -> Result:
-        name = self.lab.scribe.kb.note(name, Experiment).id
+        if (note := self.lab.scribe.kb.note(name, Experiment)).imported:
+            raise Refused(f"{note.id} was imported, so the referee has no verdict to wait for.")
+        name = note.id
         self.finish_measuring()
         kb = self.lab.scribe.kb
         result = queries.result_of(kb, name)

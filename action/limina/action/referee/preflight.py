@@ -26,7 +26,7 @@ from limina.kb.settings import Settings
 # Which of five seeds each run gets. A slow evaluator makes only the first few.
 SEED_ORDER = (0, 1, 0, 2, 3, 4, 1, 2, 3, 4)
 SECONDS_OF_RUNS = 60
-RUNS_PER_EXPERIMENT = 10  # Most candidates lose within 7 runs; one in ten wins, in about 40.
+RUNS_PER_EXPERIMENT = 10  # Most candidates lose within 7 runs; one in ten wins, in 28 to 40.
 _RATE = re.compile(r"(^|[\W_])(throughput|speed(up)?|[qrft]ps|t?flops)($|[\W_])|(/|per_?)s(ec(ond)?)?$", re.I)
 
 

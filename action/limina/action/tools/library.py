@@ -87,5 +87,7 @@ def _ended(kb: Kb, name: str) -> str:
     if (test := last_test(kb, kb.note(name, Hypothesis))) is None:
         return "Never tested."
     findings = (kb.note(link, Finding) for link in test.links if link.startswith(Finding.prefix))
-    parts = [f"{test.id} {test.verdict or test.status}: {shorten(test.reason or test.text('Results'), 160)}"]
+    parts = [
+        f"{test.label} {test.verdict or test.status}: {shorten(test.reason or test.text('Results'), 160)}"
+    ]
     return " ".join(parts + [f"{note.id}: {shorten(note.title, 120)}" for note in findings])

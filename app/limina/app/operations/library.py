@@ -1,7 +1,6 @@
 """Notes, and what the team keeps beside them: comments, tags, saved views and sources."""
 
 import base64
-import sys
 from typing import Annotated
 
 from pydantic import Field
@@ -32,7 +31,7 @@ def _notes(at: InMission, view: View, cursor: str, limit: int) -> Json:
         prefix = note["id"].rstrip("0123456789")
         return position(prefix, 10**10 - int(note["id"].removeprefix(prefix)))
 
-    found = views.find_notes(at.store, view, sys.maxsize)
+    found = views.find_notes(at.store, view)
     if view.query.strip():
         return in_order(found, cursor, limit)
     return page(sorted(found, key=newest_first), newest_first, cursor, limit)
@@ -78,7 +77,7 @@ def tag_note(at: InMission, note: NoteId, add: Labels = (), remove: Labels = ())
 def list_tags(at: InMission, cursor: Cursor = "", limit: Limit = LIMIT) -> Json:
     """List the tags in use, each with its notes."""
     used: dict[str, list[str]] = {}
-    for note in views.find_notes(at.store, View(), sys.maxsize):
+    for note in views.find_notes(at.store, View()):
         for tag in note["tags"]:
             used.setdefault(tag, []).append(note["id"])
     return by_name(({"tag": tag, "notes": notes} for tag, notes in used.items()), "tag", cursor, limit)
@@ -94,7 +93,7 @@ def list_views(at: InMission, cursor: Cursor = "", limit: Limit = LIMIT) -> Json
 @api("GET /views/{view}", Page[shapes.Note])
 def open_view(at: InMission, view: Label, cursor: Cursor = "", limit: Limit = LIMIT) -> Json:
     """List the notes that a saved search finds now."""
-    return in_order(views.open_view(at.store, view, sys.maxsize), cursor, limit)
+    return in_order(views.open_view(at.store, view), cursor, limit)
 
 
 @api("PUT /views/{view}", shapes.View)

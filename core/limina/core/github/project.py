@@ -24,7 +24,7 @@ from limina.core.store.command import Command
 from limina.core.store.transaction import Operation, Result, Transaction
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.mission import Mission
-from limina.kb.notes import GuidanceKind
+from limina.kb.notes import GuidanceKind, identify
 from limina.kb.text import fenced
 
 _VERBS = {GuidanceKind.APPROVAL: "approve", GuidanceKind.COMMENT: "note"}
@@ -108,7 +108,9 @@ def as_comment(operation: Operation) -> str:
         case Steer(text, kind, about):
             # A fence keeps lines that look like commands, or like a mail's signature, as they are.
             plain = read_comment(text) == [Part(None, more=text.strip())] or not text
-            words = text.strip() if plain else fenced(text)
+            looks_like_an_id = any(identify(word.rstrip(":,")) for word in text.split()[:1])
+            ambiguous = kind == GuidanceKind.COMMENT and not about and looks_like_an_id
+            words = text.strip() if plain and not ambiguous else fenced(text)
             verb = f"/limina {_VERBS.get(kind, kind.lower())} {about or ''}".strip() if kind else ""
             return f"{verb}\n{words}".strip()
         case SetBudget(changes):

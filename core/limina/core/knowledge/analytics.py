@@ -36,7 +36,7 @@ def analytics(missions: Iterable[Kb]) -> Json:
     days: dict[date, _Tally] = defaultdict(_Tally)
     for kb in missions:
         asked = None
-        wins = {win.experiments[0] for win in kb.state.wins}
+        wins = {win.experiments[0] for win in kb.state.wins if win.fate != "rejected"}
         for event in kb.events():
             for tally in (total, days[event.at.date()]):
                 tally.experiments += event.kind == "registered"

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 from limina.core.operations.guidance import Steer
 from limina.core.operations.runs import Restart
@@ -18,8 +18,10 @@ from limina.kb.text import checked_text, shorten
 MAX_TAGS, MAX_VIEWS, MAX_SOURCES = 32, 100, 100
 MAX_UPLOAD, MAX_UPLOADS = 5_000_000, 50_000_000
 MAX_ADDRESS = 2000
-_SECRET_KEY = re.compile(
-    r"token|secret|passw|pwd|signature|credential|^(api[-_]?|access[-_]?)?key$|^(sig|auth)$", re.I
+_LOGIN = re.compile(r"://(?:[^/]*@|[^/]*:.*@)")
+_SECRET_NAME = re.compile(
+    r"(token|secret|pass(word|wd|phrase)?|pwd|sig(nature)?|credentials?|auth(orization)?|jwt|key)(?![a-z])",
+    re.IGNORECASE,
 )
 
 
@@ -68,6 +70,8 @@ class SaveView:
         if not (view.query.strip() or view.kind or view.tag or view.status):
             raise BadInput("A view needs words to search for, a kind, a tag or a status.")
         view.kind = view.kind and prefix_of(view.kind)
+        view.tag = view.tag and _name(view.tag.removeprefix("#"), "tag")
+        view.status = view.status and _name(view.status, "status")
         checked_text(view.model_dump_json(), "view", MAX_ADDRESS)
         library.views[_name(self.name, "view's name")] = view
         if len(library.views) > MAX_VIEWS:
@@ -119,23 +123,16 @@ class AddSource:
 
 def checked_address(address: str) -> tuple[str, str | None]:
     """The scheme, and the host to allow. The address is never repeated, since it may hold a credential."""
+    names = " ".join(re.findall(r"[?&;#]([\w.-]+)=", address[:MAX_ADDRESS]))
+    if _LOGIN.search(address) or _SECRET_NAME.search(names) or Redactor().finds(address) or MASK in address:
+        raise BadInput("That address holds a credential. Leave it out, and use `limina resource secret`.")
     try:
         parts = urlsplit(address)
         port = parts.port
     except ValueError as error:
         raise BadInput("That address cannot be read. Write it as `https://example.org/page`.") from error
-    keys = (key for text in (parts.query, parts.fragment) for key, _ in parse_qsl(text.replace(";", "&")))
-    if (
-        "@" in parts.netloc
-        or any(map(_SECRET_KEY.search, keys))
-        or Redactor().finds(address)
-        or MASK in address
-    ):
-        raise BadInput(
-            "That address holds a credential. Leave it out, and store it with `limina resource secret`."
-        )
     named = re.fullmatch(r"[\w-]+(\.[\w-]+)*", parts.hostname or "")
-    if not named or not parts.scheme or len(address) > MAX_ADDRESS or re.search(r"\s", address):
+    if not named or not parts.scheme or len(address) > MAX_ADDRESS or re.search(r"[\s<>]", address):
         raise BadInput(
             "A source is one address with a host, such as `https://example.org/page`, or a file to upload."
         )

@@ -10,7 +10,7 @@ from limina.core.views.headline import gain_within
 from limina.core.views.markdown import counted
 from limina.kb import layout
 from limina.kb.document import parse_document
-from limina.kb.notes import Experiment, Finding
+from limina.kb.notes import NOT_REFEREED, Experiment, Finding
 from limina.kb.probes import summarise
 from limina.kb.reader import Kb
 from limina.kb.state import State, Status, Win
@@ -20,6 +20,7 @@ from limina.kb.usage import CostSource
 TIME = "Time"
 REVISION_COLUMNS = ("Revision", "Failed runs", "Medians")
 CAVEATS = {
+    NOT_REFEREED: "it came from another kb, and Limina did not measure it.",
     NOT_ISOLATED: "it ran outside Limina's sandbox, where it could read hidden files and disturb timings.",
     NOT_SANDBOXED: "measured code ran unconfined, where it could reach hidden files and its own scoring.",
 }

@@ -21,7 +21,9 @@ def report_file(kb: Kb) -> str:
         f"`limina verify {mission} ID` measures a finding again.",
         "## Result",
         results.standing(kb),
-        results.warning(facts.caveats(kb.state, experiments.values())),
+        results.warning(
+            facts.caveats(kb.state, (note for note in experiments.values() if not note.imported))
+        ),
         section("## Final account", account and block(account)),
         section("## Findings", *(_finding(kb, note, experiments[note.experiment]) for note in findings)),
         section(

@@ -44,10 +44,11 @@ def view(argument: str, store: Store) -> Operation:
 
 def _shown(store: Store, name: str) -> Operation:
     try:
-        notes = open_view(store, name, NOTES_SHOWN)
+        notes = open_view(store, name)
     except LiminaError as error:
         return Refuse(str(error))
-    lines = "\n".join(f"- {note['id']} {inline(note['title'])}" for note in notes)
+    lines = "\n".join(f"- {note['id']} {inline(note['title'])}" for note in notes[:NOTES_SHOWN])
+    lines += f"\n- and {len(notes) - NOTES_SHOWN} more" * (len(notes) > NOTES_SHOWN)
     return Answer(f"The view {inline(name)}:\n\n{lines or 'No note matches it yet.'}")
 
 
