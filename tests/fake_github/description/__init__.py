@@ -4,7 +4,6 @@ import base64
 import fcntl
 import hashlib
 import json
-import shutil
 import subprocess
 import tarfile
 import tempfile
