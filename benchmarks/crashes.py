@@ -43,7 +43,6 @@ from tests.scripted_model import Call, Say, ScriptedModel, Shell
 KILLS, QUICK_KILLS, KILLS_A_MISSION = 200, 10, 50
 # A job takes about 4 pushes to reach the model, and 10 to reach a verdict.
 MEAN_PUSHES = 6
-SETTINGS = installed.TINY_SETTINGS + "budget: {usd: 100}\n"
 # Imported once, and not by each job.
 PRELOADED = [
     *("__main__", "limina.action.job.work", "limina.action.engines.codex", "limina.action.tools.server"),
@@ -69,7 +68,7 @@ class Ordeal:
         self.github, self.model, self.dice = github, model, random.Random(seed)
         github.traffic.limits = Limits(*[10**9] * 5)
         self.repo = installed.install(github)
-        self.issue = installed.open_form(self.repo, Engine="codex", settings=SETTINGS)
+        self.issue = installed.open_form(self.repo, Engine="codex")
         self.store = Store(Branch(Git(self.repo.git.directory), 1))
         self.comments, self.promised, self.answered = [], set(), set()
         self.ending, self.tally = False, Counter()
@@ -119,7 +118,10 @@ class Ordeal:
         for _ in range(20):
             if (run := installed.work_runs(self.repo)[-1]).status == "queued":
                 return run
-            if self.store.read().state.status == "FAILED":
+            # Lost runs forfeit what they reserved, and four in a row fail the mission. A person steps in.
+            if (state := self.store.read().state).waiting_for == "budget":
+                self.issue.comment(f"/limina budget usd={state.budget.usd * 10:.0f}", by="alice")
+            elif state.status == "FAILED":
                 self.issue.comment("/limina resume", by="alice")
             with suppress(LiminaError):
                 installed.sync(self.repo)
@@ -205,7 +207,7 @@ class Ordeal:
 def job_environment(run, folder):
     (folder / "event.json").write_text(json.dumps({"inputs": run.inputs}))
     (folder / "temp").mkdir()
-    inputs = {"TASK": "work", "MAX_USD": 100, "HAND_OVER_MINUTES": 330}
+    inputs = {"TASK": "work", "MAX_USD": 10**9, "HAND_OVER_MINUTES": 330}
     about = {"EVENT_NAME": run.event, "EVENT_PATH": folder / "event.json", "STEP_SUMMARY": folder / "summary"}
     about |= {"RUN_ID": run.id, "RUN_ATTEMPT": len(run.attempts), "SHA": run.sha, "ACTOR": run.actor}
     about |= {

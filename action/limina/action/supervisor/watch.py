@@ -83,8 +83,10 @@ class Watch:
 
     def halt(self) -> None:
         self._lab.halted.set()
+        # Before the wake, or a tool that returns early would start another model request.
+        self.interrupt()
         with self._lab.quiet.agent_awake():
-            self.interrupt()
+            pass
 
     def _reason_to_end(self) -> Ending | None:
         scribe = self._lab.scribe
