@@ -1,6 +1,7 @@
 """Real runs of the benchmark tools, whose text must agree with their own JSON."""
 
 import json
+import os
 import subprocess
 import sys
 from statistics import fmean, geometric_mean
@@ -46,7 +47,10 @@ ok  \tm\t0.018s
 
 
 def run(folder, *command):
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    # pytest-benchmark turns itself off when it sees xdist's variables, and other plugins only take time.
+    env = {"PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "LANG": "C.UTF-8"}
+    env["PYTEST_PLUGINS"] = "pytest_benchmark.plugin"
+    done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, check=True)
     return done.stdout, done.stderr, (folder / "report.json").read_text()
 
 
