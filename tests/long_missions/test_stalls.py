@@ -4,12 +4,14 @@ import pytest
 
 from limina.action.engines.protocol import Activity
 from limina.action.supervisor.momentum import Momentum
+from limina.core.store.store import utc_now
 from limina.kb.notes import ChallengeReview, Experiment, StrategicReview
 from limina.kb.settings import Budget
 from limina.kb.usage import Usage
 from tests import tiny
 from tests.long_missions.machine import ASK, trial
 from tests.scripted_model import Call, Say, ScriptedModel, Shell
+from tests.terminal import eventually
 
 sandboxed = pytest.mark.needs("bwrap")
 
@@ -87,6 +89,7 @@ def test_idle_turns_add_up_across_runs_and_a_reviewer_that_repeats_itself_is_cut
         machine.run(model)
         assert not model.reviews
         model.requests.clear()
+        eventually(lambda: machine.kb.state.wake_at <= utc_now())
         model.play([Say("Hm."), ASK])
         machine.run(model)
 

@@ -10,6 +10,7 @@ from limina.action.sandbox.protocol import Access, Job, Outcome, Room, Sandbox
 from limina.core.redaction import Redactor
 from limina.kb.errors import LiminaError
 
+CUT = "[earlier output is cut] "
 LOG_CHARACTERS = 8000
 QUOTED_CHARACTERS = 1500
 
@@ -115,7 +116,9 @@ class Commands:
         shown = (
             "\n".join(line for line, overdrawn in shown_lines(text) if not overdrawn) for text in streams
         )
-        return "\n".join(self.redactor.text(text)[-limit // len(streams) :] for text in shown).strip("\n")
+        share = limit // max(len(streams), 1)
+        ends = (CUT * (len(text) > share) + text[-share:] for text in map(self.redactor.text, shown))
+        return "\n".join(ends).strip("\n")
 
 
 def ending(step: Step, outcome: Outcome) -> str:
