@@ -82,7 +82,9 @@ def test_a_locked_issue_keeps_its_label_and_status_and_gets_its_comments_later(r
     assert ["Which one?" in text for text in bot_says(issue)] == [True]
 
 
-@pytest.mark.parametrize("error", [Unavailable("502"), Uncertain("No answer")])
+@pytest.mark.parametrize(
+    "error", [Unavailable("502"), Uncertain("No answer"), GitError("A secondary rate limit: 403")]
+)
 def test_a_passing_fault_in_a_run_is_tried_again(repo, monkeypatch, error):
     def fail(*_):
         raise error

@@ -12,14 +12,14 @@ from limina.action.lab.equipment import credentials_for
 from limina.action.options import RunOptions
 from limina.action.signals import stop_on_signals
 from limina.action.supervisor.run import RunFailed, is_transient, run_mission
-from limina.core.github.errors import GitHubError
+from limina.core.github.errors import GitHubError, is_passing
 from limina.core.github.location import WATCHDOG
 from limina.core.github.pulls.branch import fetch_commit
 from limina.core.github.sync.live import LiveSync
 from limina.core.github.sync.mission import SHORT_LEASE, MissionSync
 from limina.core.github.sync.record import ledger_of
 from limina.core.github.sync.schedule import EndAttempt, Interrupted
-from limina.core.github.sync.trouble import PASSING, telling_trouble
+from limina.core.github.sync.trouble import telling_trouble
 from limina.core.lease import HARNESS
 from limina.core.lifecycle import is_due
 from limina.core.operations.control import Fail
@@ -54,11 +54,11 @@ def work(job: Job, sync: MissionSync, title: str, log: Log) -> None:
             _run(
                 host, sync, RunOptions(job.environ, log.report, job.unsandboxed, job.ceiling, deadline, stop)
             )
-        except (*PASSING, LeaseHeld, LeaseLost, BranchRewritten):
-            raise  # The attempt stays open, so the watchdog counts it as lost and tries again.
         except RunFailed as error:
             failure = error
         except LiminaError as error:
+            if is_passing(error) or isinstance(error, LeaseHeld | LeaseLost | BranchRewritten):
+                raise  # The attempt stays open, so the watchdog counts it as lost and tries again.
             failure = error
             store.execute(Command(Fail(str(error), is_transient(error)), HARNESS))
         finally:

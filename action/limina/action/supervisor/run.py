@@ -17,12 +17,11 @@ from limina.action.scribe import Scribe
 from limina.action.supervisor.turns import Turns
 from limina.action.supervisor.watch import Ending, Watch, repeating
 from limina.core.champion import restore_champion
-from limina.core.github.errors import Unavailable, Uncertain
+from limina.core.github.errors import is_passing
 from limina.core.lease import take_lease
 from limina.core.operations.control import RETRY_SECONDS, Fail, WaitFor, Wake
 from limina.core.operations.runs import Configure, ReleaseLease
 from limina.core.project import Host
-from limina.core.store.branch import TryAgain
 from limina.core.store.command import LeaseLost
 from limina.core.store.store import BranchRewritten
 from limina.kb.errors import LiminaError
@@ -174,7 +173,7 @@ def _evidence(kb: Kb) -> object:
 def is_transient(error: Exception) -> bool:
     if isinstance(error, EngineFailure):
         return error.kind == FailureKind.TRANSIENT
-    return isinstance(error, TryAgain | Unavailable | Uncertain)
+    return is_passing(error)
 
 
 def _cause(error: Exception) -> str:

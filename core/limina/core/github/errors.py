@@ -1,5 +1,7 @@
 """What can go wrong when asking GitHub, told apart by what a caller can do about it."""
 
+from limina.core.git import GitError
+from limina.core.store.branch import TryAgain
 from limina.kb.errors import LiminaError
 
 
@@ -53,3 +55,9 @@ class RateLimited(Unavailable):
 
 class Uncertain(GitHubError):
     """The call may or may not have taken effect. Look for its marker before making it again."""
+
+
+def is_passing(error: Exception) -> bool:
+    """Whether trying again later may help. Over git, a rate limit is a 403 like any refusal."""
+    limited = isinstance(error, GitError) and "rate limit" in str(error)
+    return limited or isinstance(error, Unavailable | Uncertain | TryAgain)
