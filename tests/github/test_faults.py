@@ -60,14 +60,18 @@ def test_the_watchdog_makes_up_for_an_editors_lost_start_and_no_stranger_switche
     assert repo.workflows.disabled == {WATCHDOG}
 
 
-def test_a_refused_first_push_is_explained_once(github, repo):
-    issue = open_form(repo)
+def test_a_refused_first_push_is_explained_once_and_a_throttled_one_is_not(github, repo):
+    throttled, issue = open_form(repo), open_form(repo)
+    github.traffic.throttle("git/push", times=2)
+    sync(repo)
+    assert (bot_says(throttled), len(work_runs(repo))) == ([], 1)
+
     github.traffic.fail("git/push", status=403, times=math.inf)
     for _ in range(2):
         with pytest.raises(GitError):
-            sync(repo)
+            sync(repo, 2)
     [said] = bot_says(issue)
-    assert "no ruleset may protect limina/1/kb" in said
+    assert "no ruleset may protect limina/2/kb" in said
 
 
 def test_a_locked_issue_keeps_its_label_and_status_and_gets_its_comments_later(repo):

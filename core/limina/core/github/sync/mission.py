@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from limina.core.git import GitError
 from limina.core.github.errors import NotFound
 from limina.core.github.issue_page import IssuePage
 from limina.core.github.location import WATCHDOG
@@ -31,6 +32,7 @@ APP_LEASE = timedelta(minutes=2)
 # Whatever a person does starts a job, so the watchdog is only a net, and each of its ticks costs a minute.
 WATCHED_FOR = timedelta(days=7)
 _ROUNDS = 5
+_PAUSES_AFTER_A_403 = (1, 4, 15)
 _LATEST_EVENTS = 100
 
 
@@ -69,9 +71,20 @@ class MissionSync:
         self.halted = False
         try:
             with telling_trouble(self.site, self.number):
-                self._sync()
+                self._sync_despite_bare_refusals()
         except BranchLost:
             self.halted = True
+
+    def _sync_despite_bare_refusals(self) -> None:
+        """Git hides why a push got a 403, so only trying again tells a rate limit from a lasting refusal."""
+        for seconds in _PAUSES_AFTER_A_403:
+            try:
+                return self._sync()
+            except GitError as error:
+                if "RPC failed; HTTP 403" not in str(error):
+                    raise
+            self.repository.sleep(seconds)
+        return self._sync()
 
     def _sync(self) -> None:
         try:
