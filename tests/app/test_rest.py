@@ -22,6 +22,7 @@ def keyed(key):
     return {"Idempotency-Key": key}
 
 
+@pytest.mark.needs("bwrap")
 def test_a_draft_is_edited_started_and_worked_on_in_another_process(local):
     api = local.client(TOKEN, PROJECT)
     made = api.post("/missions", json={"objective": "Make it faster", "template": "speed"})
@@ -89,6 +90,7 @@ def test_a_key_sent_many_times_at_once_acts_once(story, local):
     assert other.status_code == 422 and "different request" in other.json()["detail"]
 
 
+@pytest.mark.needs("bwrap")
 def test_a_late_repeat_of_a_request_that_changed_nothing_still_changes_nothing(story):
     story.api.post("pause")
     story.api.post("pause", headers=keyed("late"))

@@ -27,6 +27,7 @@ def private_index(request):
     return 200, "text/html", f'<a href="http://{request.headers["Host"]}/files/{WHEEL}">{WHEEL}</a>'.encode()
 
 
+@pytest.mark.needs("curl")
 def test_pip_installs_from_a_private_index_without_its_password(sandbox, room, tmp_path, monkeypatch):
     with web_server(private_index) as (port, requests):
         monkeypatch.setenv("PIP_INDEX_URL", f"http://me:canary@127.0.0.1:{port}/team/simple")
