@@ -2,6 +2,7 @@ import pytest
 import yaml
 
 from limina.action.sandbox.policy import Policy, Target, allow_line, loopback_ports
+from limina.action.sandbox.registries import public_registries
 from limina.kb.errors import BadInput
 
 LISTED = ["example.org", "*.example.net", "db.example.com:5432"]
@@ -54,3 +55,10 @@ def test_the_line_that_allows_hosts_is_valid_yaml():
 def test_a_loopback_entry_needs_a_port_that_can_be_forwarded(entry):
     with pytest.raises(BadInput, match="localhost:5432"):
         loopback_ports([entry])
+
+
+def test_each_ecosystem_gives_a_registry_and_no_shared_host_is_opened():
+    entries = public_registries()
+    assert len(set(entries)) == 19 and all("." in entry.removeprefix("*.") for entry in entries)
+    for host in ("github.com", "example.org", "www.apache.org"):
+        assert Policy(entries).grounds(Target(host, 443)) is None

@@ -21,7 +21,7 @@ from limina.action.sandbox.policy import NO_PROXY, Policy, loopback_ports
 from limina.action.sandbox.protocol import Access, Room
 from limina.action.sandbox.proxy import Proxy
 from limina.action.sandbox.python import VENV, lay_venv
-from limina.action.sandbox.registries import REGISTRIES
+from limina.action.sandbox.registries import public_registries
 from limina.action.sandbox.view import device_arguments, host_view
 
 CHECKOUT, HOME, TMP = Path("/limina/work"), Path("/limina/home"), Path("/tmp")
@@ -60,7 +60,8 @@ class Bubblewrap(BaseSandbox):
         if access.hosts is None:
             return Network(env, doors)
         listed = [] if access.hosts == "open" else list(access.hosts)
-        policy = Policy([*REGISTRIES, *self._indexes.hosts(), *listed], open=access.hosts == "open")
+        registries = [*public_registries(), *self._python.pip_hosts, *self._indexes.hosts()]
+        policy = Policy([*registries, *listed], open=access.hosts == "open")
         proxy = Proxy(policy, self._upstreams, mission_hosts=listed)
         doors |= {self._ports[path.name]: to_socket(path) for path in self._relays.values()}
         doors = {port: to_port("localhost", port) for port in loopback_ports(listed)} | doors

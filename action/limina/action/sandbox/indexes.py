@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from limina.action.sandbox.policy import LOOPBACK_NAMES
-from limina.action.sandbox.registries import REGISTRIES
+from limina.action.sandbox.policy import LOOPBACK_NAMES, Policy, Target
+from limina.action.sandbox.registries import public_registries
 
 PIP = """
     index-url extra-index-url find-links no-index trusted-host cert constraint
@@ -96,7 +96,8 @@ class Indexes:
         url = url._replace(netloc=netloc)
         if login:
             return Index(url, _basic(unquote(login)))
-        if url.hostname in REGISTRIES:  # A login kept for one of these is for publishing.
+        # A login that is kept for a public registry is for publishing.
+        if Policy(public_registries()).grounds(Target(url.hostname or "", 443)):
             return Index(url, None)
         for key, value in sorted(self._npmrc.items(), reverse=True):
             scope, _, kind = key.rpartition(":")

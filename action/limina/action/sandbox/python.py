@@ -22,13 +22,21 @@ import glob, importlib.util, json, os, site, sys, sysconfig
 user = [site.getusersitepackages()] if sys.prefix == sys.base_prefix else []
 wheels = [sysconfig.get_config_var("WHEEL_PKG_DIR"), sysconfig.get_path("stdlib") + "/ensurepip/_bundled"]
 pip = [wheel for folder in wheels if folder for wheel in glob.glob(folder + "/pip-*.whl")]
+installed = importlib.util.find_spec("pip")
+sys.path += pip[:1]
+try:
+    from pip._internal.models.index import PyPI
+    pip_hosts = [PyPI.netloc, PyPI.file_storage_domain]
+except ImportError:
+    pip_hosts = []
 print(json.dumps({
+    "pip_hosts": pip_hosts,
     "executable": sys.executable,
     "version": "%d.%d.%d" % sys.version_info[:3],
     "library": "python%d.%d" % sys.version_info[:2] + "t" * ("t" in sys.abiflags),
     "prefixes": [sys.prefix, sys.base_prefix],
     "packages": [folder for folder in user + site.getsitepackages() if os.path.isdir(folder)],
-    "pip_wheels": [] if importlib.util.find_spec("pip") else pip[:1],
+    "pip_wheels": [] if installed else pip[:1],
     "scripts": [sysconfig.get_path("scripts"), os.path.dirname(sys.executable), site.getuserbase() + "/bin"],
 }))
 """
@@ -52,6 +60,7 @@ class HostPython:
     prefixes: list[str]
     packages: list[str]
     pip_wheels: list[str]
+    pip_hosts: list[str]
     scripts: list[str]
 
 

@@ -31,7 +31,7 @@ def talk(git: Git, remote: Remote, *arguments: str, pass_fds: Sequence[int] = ()
     try:
         git.run(*arguments, env=stalled | dict(remote.env), pass_fds=pass_fds)
     except GitError as error:
-        if _LASTING.search(str(error)):
+        if _LASTING.search(str(error)) and "rate limit" not in str(error).lower():
             raise
         raise TryAgain(str(error)) from error
 
