@@ -1,8 +1,10 @@
 """Putting the server together, and running it."""
 
+import gc
 import logging
 import signal
 import socket
+import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
@@ -33,6 +35,7 @@ from limina.app.settings import Settings
 from limina.kb.errors import LiminaError
 
 GRACE_SECONDS = 25
+SWITCH_SECONDS = 0.0005
 log = logging.getLogger(__name__)
 
 
@@ -142,6 +145,10 @@ def run(app: FastAPI, listener: socket.socket, environ: Mapping[str, str]) -> No
         timeout_graceful_shutdown=GRACE_SECONDS,
         ws_max_size=4096,
     )
+    # Syncs run in threads. By default an answer would wait 5 ms for one of them after each system call,
+    # and longer for a collection that walks every object made at start-up.
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.freeze()
     # Uvicorn raises the signal again once it has stopped, and a clean stop should exit with 0.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
