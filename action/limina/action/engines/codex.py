@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
@@ -15,6 +14,7 @@ from pydantic import BaseModel
 
 from limina.action.engines import codex_events
 from limina.action.engines.codex_settings import MODEL_TOKEN_VARIABLE, overrides
+from limina.action.engines.orders import Orders
 from limina.action.engines.protocol import Conversation, Engine, Transcript, TranscriptRejected
 from limina.action.engines.session import (
     START_SECONDS,
@@ -53,14 +53,14 @@ class _CodexSession:
         self.events: SimpleQueue[Event] = SimpleQueue()
         self.model: str | None = None
         self._client, self._folder, self._checkout = client, folder, checkout
-        self._orders = ThreadPoolExecutor(max_workers=1)
+        self._orders = Orders()
         self._thread_id = self._turn_id = self._transcript_path = ""
 
     def open(self, conversation: Conversation) -> None:
         try:
             # Started from this thread, since a sandbox may tie its life to the thread that made it.
             self._client.start()
-            self._orders.submit(self._open_thread, conversation).result(START_SECONDS)
+            self._orders.submit(lambda: self._open_thread(conversation)).result(START_SECONDS)
         except TimeoutError:
             raise self.vendor.hung() from None
         except _GONE as error:
@@ -72,7 +72,7 @@ class _CodexSession:
     def close(self) -> None:
         with suppress(*_GONE):
             self._client.close()
-        self._orders.shutdown(wait=False, cancel_futures=True)
+        self._orders.close()
 
     def begin(self, prompt: str) -> None:
         self._order(lambda: self._start_turn(prompt))
@@ -92,8 +92,7 @@ class _CodexSession:
 
     def _order(self, order: Callable[[], object]) -> None:
         """Nobody reads the outcome: an order that came too late is harmless, and `_watch` sees a death."""
-        with suppress(RuntimeError):  # Closed meanwhile.
-            self._orders.submit(order)
+        self._orders.submit(order)
 
     def _open_thread(self, conversation: Conversation) -> None:
         self._client.initialize()
