@@ -77,7 +77,8 @@ class Transaction(Kb):
             parent.link_to(note)
             self.save(parent)
         self.save(note)
-        self._paths.pop(note.folder, None)
+        if note.folder in self._paths:
+            self._paths[note.folder][note.id] = note.path.rpartition("/")[2]
         return note
 
     def set_active(self, **changes: str | None) -> None:
