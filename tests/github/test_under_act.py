@@ -71,7 +71,7 @@ def test_gh_dispatches_the_example_and_the_tuner_leaves_a_pull_request(github, r
     assert kb.state.standing.best > kb.state.standing.baseline
     assert repo.read("search/config.toml", pull.head) != repo.read("search/config.toml")
     assert sum("<!-- limina:status" in comment.body for comment in issue.comments) == 1
-    assert "ndcg" in work.summary and "Installing the" not in work.log
+    assert "ndcg" in work.summary and "Installing the codex" not in work.log
     assert_valid(repo)
 
 

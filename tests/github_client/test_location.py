@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 
 import pytest
 
@@ -64,12 +62,6 @@ def test_the_token_of_ghs_login_is_used(github, repo, tmp_path):
     assert github.traffic.requests[0].path == "/api/v3/user"
 
 
-def test_a_job_needs_only_its_environment_and_loads_no_generated_models(repo):
-    script = """
-import sys
-from limina.core.github.client import GitHubRepository
-print(GitHubRepository.from_environment().create_issue("Mission", "").html_url)
-print([name for name in sys.modules if name.startswith("githubkit_schemas") and ".models" in name])
-"""
-    printed = subprocess.check_output([sys.executable, "-c", script], env=repo.environment(), text=True)
-    assert printed.splitlines() == [f"{repo.web_url}/issues/1", "[]"]
+def test_a_job_needs_only_its_environment(repo):
+    client = GitHubRepository.from_environment(environ=repo.environment())
+    assert client.create_issue("Mission", "").html_url == f"{repo.web_url}/issues/1"

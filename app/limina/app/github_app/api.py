@@ -12,7 +12,7 @@ import jwt
 from limina.app.github_app.credentials import AppCredentials
 from limina.core.github.errors import BadToken, GitHubError, Unavailable
 from limina.core.github.failures import explain
-from limina.core.github.transport import API_VERSION, PAGE_SIZE
+from limina.core.github.transport import PAGE_SIZE, connect
 
 # GitHub's user tokens last this long, unless the App's settings make them last for ever.
 _USER_TOKEN_SECONDS = 8 * 3600
@@ -22,8 +22,7 @@ class Api:
     """It never retries: a person is waiting, or else the backlog tries again."""
 
     def __init__(self, api_url: str) -> None:
-        headers = {"Accept": "application/json", "User-Agent": "limina", "X-GitHub-Api-Version": API_VERSION}
-        self._http = httpx.Client(base_url=api_url, headers=headers, timeout=20, follow_redirects=True)
+        self._http = connect(api_url, {"Accept": "application/json"})
 
     def close(self) -> None:
         self._http.close()

@@ -3,16 +3,13 @@
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Generator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import cache
 from itertools import count
 from typing import Any
 
 import httpx
 import tenacity
-from githubkit import GitHubCore, TokenAuthStrategy
-from githubkit.exception import RequestError, RequestFailed
 
 from limina.core.github import errors
 from limina.core.github.failures import explain
@@ -29,25 +26,15 @@ Query = Mapping[str, str | int | None]
 _trusted_authorities = cache(httpx.create_ssl_context)
 
 
-class _Session(GitHubCore[TokenAuthStrategy]):
-    """githubkit shares a connection only within one context; this shares it between threads."""
-
-    def __init__(self, api_url: str, token: str) -> None:
-        # Its retries repeat POSTs, and its cache hides 304s and spans tokens.
-        super().__init__(
-            TokenAuthStrategy(token),
-            base_url=api_url,
-            user_agent="limina",
-            timeout=_TIMEOUT,
-            auto_retry=False,
-            http_cache=False,
-            ssl_verify=_trusted_authorities(),
-        )
-        self.client = self._create_sync_client()
-
-    @contextmanager
-    def get_sync_client(self) -> Generator[httpx.Client, None, None]:
-        yield self.client
+def connect(api_url: str, headers: Mapping[str, str]) -> httpx.Client:
+    """A renamed repository answers with redirects. The token follows them only on the same host."""
+    return httpx.Client(
+        base_url=api_url,
+        headers={"User-Agent": "limina", "X-GitHub-Api-Version": API_VERSION, **headers},
+        timeout=_TIMEOUT,
+        verify=_trusted_authorities(),
+        follow_redirects=True,
+    )
 
 
 class Transport:
@@ -64,14 +51,16 @@ class Transport:
     ) -> None:
         self.api_url, self.name = api_url, name
         self.remaining: int | None = None
-        self._session = _Session(api_url, token)
+        self._http = connect(
+            api_url, {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
+        )
         self._sleep, self._patience, self._attempts = sleep, patience, attempts
         self._answers: OrderedDict[str, tuple[str, bytes]] = OrderedDict()
         self._lock = threading.Lock()
         self._repository_seen = False
 
     def close(self) -> None:
-        self._session.client.close()
+        self._http.close()
 
     def get(self, doing: str, path: str, query: Query | None = None) -> Any:
         """Read. An answer that has not changed since we last asked is free of the rate limit."""
@@ -130,7 +119,7 @@ class Transport:
         request = {
             "params": _given(query or {}),
             "json": None if body is None else _given(body),
-            "headers": {"X-GitHub-Api-Version": API_VERSION} | ({"If-None-Match": etag} if etag else {}),
+            "headers": {"If-None-Match": etag} if etag else {},
         }
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(errors.Unavailable),
@@ -157,12 +146,10 @@ class Transport:
         self, doing: str, method: str, url: str, request: Mapping[str, Any], repeatable: bool
     ) -> httpx.Response:
         try:
-            response = self._session.request(method, url, **request).raw_response
-        except RequestFailed as failure:
-            response = failure.response.raw_response
-        except RequestError as failure:
-            cause = str(failure.exc) or type(failure.exc).__name__
-            if not repeatable and not isinstance(failure.exc, _NEVER_SENT):
+            response = self._http.request(method, url, **request)
+        except httpx.RequestError as failure:
+            cause = str(failure) or type(failure).__name__
+            if not repeatable and not isinstance(failure, _NEVER_SENT):
                 raise _uncertain(doing, cause) from None
             raise errors.Unavailable(
                 f"Could not {doing}: no answer from {self.api_url} ({cause}). "
