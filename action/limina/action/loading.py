@@ -1,0 +1,28 @@
+"""Importing an engine's SDK and the MCP library, which is most of the wait for a run's first request."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import BaseModel
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """Imports make hardly any garbage, yet looking for it takes a quarter of their time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
+def models_built_on_first_use() -> Iterator[None]:
+    """Codex's SDK defines over a thousand pydantic models, and a run uses a few dozen."""
+    BaseModel.model_config["defer_build"] = True
+    try:
+        yield
+    finally:
+        BaseModel.model_config.pop("defer_build", None)
