@@ -25,7 +25,7 @@ from limina.core.store.objects import write_commit
 from limina.core.store.transaction import Transaction, Under
 from limina.kb.measurement import Preflight
 from limina.kb.mission import parse_mission
-from limina.kb.notes import identify_path
+from limina.kb.note_files import identify_path
 from limina.kb.sealing import sealed
 from overheads.prose import Prose
 from tests import tiny

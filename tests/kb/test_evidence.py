@@ -18,7 +18,8 @@ from limina.core.operations.research import Conclude, Hypothesize, Observe, Writ
 from limina.kb.errors import Refused
 from limina.kb.links import CHALLENGE
 from limina.kb.mission import parse_mission
-from limina.kb.notes import Experiment, Hypothesis, Note, identify_path
+from limina.kb.note_files import identify_path
+from limina.kb.notes import Experiment, Hypothesis, Note
 from limina.kb.schemas import schemas
 from limina.kb.validate import validate, validate_folder
 from tests.store.story import local_story

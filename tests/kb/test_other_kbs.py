@@ -19,7 +19,8 @@ from limina.core.store.command import Command
 from limina.core.store.store import Store
 from limina.kb.errors import BadInput
 from limina.kb.importing import read_kb
-from limina.kb.notes import Experiment, Finding, Hypothesis, identify_path
+from limina.kb.note_files import identify_path
+from limina.kb.notes import Experiment, Finding, Hypothesis
 from limina.kb.validate import validate, validate_folder
 from tests import tiny
 from tests.kb.handwritten import CURRENT, E1, F1, H1, OLDER

@@ -1,5 +1,7 @@
 """The `limina` command. A subcommand's module is imported only when it is used."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -82,6 +84,11 @@ def limina(as_json: bool) -> None:
 
 
 def main() -> None:
+    # Imports make hardly any garbage, yet looking for it, there and at exit, takes a quarter of a command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Else pydantic reads the metadata of every installed package, and shows our values to any plugin there.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     try:
         limina(prog_name="limina")
     except LiminaError as error:

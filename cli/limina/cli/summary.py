@@ -7,10 +7,10 @@ from limina.cli.output import emit, table
 from limina.core import budget, queries
 from limina.core.findings import findings_branch, has_findings
 from limina.core.local import LocalProject
-from limina.core.operations.experiments import caveats_of
 from limina.core.store.branch import kb_branch
 from limina.core.views.headline import headline
 from limina.kb import layout
+from limina.kb.caveats import caveats_of
 from limina.kb.document import render_frontmatter
 from limina.kb.mission import parse_challenge, written
 from limina.kb.notes import Finding

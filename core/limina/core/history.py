@@ -8,7 +8,8 @@ from pathlib import Path
 from limina.core.git import Git, GitError
 from limina.core.store.objects import Objects
 from limina.kb.errors import BadInput
-from limina.kb.notes import Experiment, Hypothesis, Note, identify_path, parse_note
+from limina.kb.note_files import identify_path, parse_note
+from limina.kb.notes import Experiment, Hypothesis, Note
 from limina.kb.reader import Folder, Kb
 from limina.kb.text import decode
 from limina.kb.validate import Problem

@@ -14,7 +14,6 @@ from limina.kb.figures import stated
 from limina.kb.measurement import Verdict
 from limina.kb.notes import NOT_REFEREED, Experiment, Finding, Guidance, Hypothesis, Note
 from limina.kb.reader import Folder, Kb, walk
-from limina.kb.verdict import decide
 
 Json = dict[str, Any]
 MAX_PATCH_SHOWN = 30_000
@@ -82,6 +81,8 @@ def artifact(kb: Kb, name: str) -> Json:
 
 def result_of(kb: Kb, experiment: str) -> Json:
     """What the agent learns of an experiment."""
+    from limina.kb.verdict import decide
+
     note, standing = kb.note(experiment, Experiment), kb.state.standing
     result: Json = {"id": note.id, **stated(note)}
     if decision := decide(kb.measurement(note.id)) if note.finished else None:

@@ -9,7 +9,8 @@ from limina.core.git import GitError
 from limina.core.store.objects import Snapshot
 from limina.core.store.store import Store
 from limina.kb.errors import BadInput
-from limina.kb.notes import Note, identify_path, parse_note
+from limina.kb.note_files import identify_path, parse_note
+from limina.kb.notes import Note
 from limina.kb.search import INDEX_FORMAT, Hit, SearchIndex
 from limina.kb.text import decode
 

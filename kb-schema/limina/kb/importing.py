@@ -15,6 +15,7 @@ from limina.kb.document import Document, parse_document
 from limina.kb.errors import BadInput, FileProblem
 from limina.kb.links import ACTIVE, CHALLENGE, DASHBOARD, FIXED, STATE, fixed_links, wikilinks
 from limina.kb.mission import Mission, parse_challenge
+from limina.kb.note_files import identify_path, labels, note_from
 from limina.kb.notes import (
     KINDS,
     NOT_REFEREED,
@@ -25,9 +26,6 @@ from limina.kb.notes import (
     Hypothesis,
     Note,
     identify,
-    identify_path,
-    labels,
-    note_from,
     note_id,
 )
 from limina.kb.proofreading import CODE, dangling

@@ -132,8 +132,8 @@ def _mission(document: Document, name: str, title: str) -> Mission:
         sections[heading] = f"{sections.get(heading, '')}\n\n{text}".strip("\n")
     sections = {heading: text for heading, text in sections.items() if text and text != NOT_STATED}
     if "Objective" not in sections:
-        line = min(document.lines.values(), default=1)
-        raise FileProblem(name, line, "the mission needs an objective: write it under `## Objective`.")
+        fix = "the mission needs an objective: write it under `## Objective`."
+        raise FileProblem(name, document.first_section_line, fix)
     return Mission(title=title, sections=sections, settings=settings)
 
 

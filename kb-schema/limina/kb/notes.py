@@ -3,16 +3,14 @@
 import re
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from limina.kb.document import Document, parse_document, render_document
-from limina.kb.errors import FileProblem
-from limina.kb.explain import explain
+from limina.kb.document import render_document
 from limina.kb.links import link, wikilinks
 from limina.kb.measurement import Verdict
-from limina.kb.text import escape, unescape, unquote
+from limina.kb.text import escape, unquote
 from limina.kb.usage import Usage
 
 Text = Annotated[str, StringConstraints(min_length=1)]
@@ -20,8 +18,7 @@ NOT_REFEREED = "imported, not refereed"
 Level = Literal["HIGH", "MEDIUM", "LOW"]
 SourceType = Literal["PAPER", "BLOG", "REPO", "BENCHMARK", "SURVEY", "OTHER"]
 Decision = Literal["continue", "pivot", "stop"]
-_LABEL = re.compile(r"^> \*\*([A-Za-z ]+)\*\*: *(.*?) *$", re.MULTILINE)
-_LABEL_KEYS = {"type": "source_type", "date": "created"}
+_ID = re.compile(r"([A-Z]+)([0-9]{1,9})")
 
 
 class Note(BaseModel):
@@ -229,42 +226,7 @@ def note_id(kind: type[Note], number: int) -> str:
 
 def identify(text: str) -> tuple[type[Note], str] | None:
     """The kind and the id that `text` names: `h1` is H001."""
-    match = re.fullmatch(r"([A-Z]+)(\d{1,9})", text.strip().upper(), re.ASCII)
+    match = _ID.fullmatch(text.strip().upper())
     if not match or match[1] not in KINDS:
         return None
     return KINDS[match[1]], note_id(KINDS[match[1]], int(match[2]))
-
-
-def identify_path(path: str) -> tuple[type[Note], str] | None:
-    """The kind and the id of the note at `path`, if a note belongs there."""
-    match = re.fullmatch(r"(.+)/(([A-Z]+)\d{3,9})-[^/]+\.md", path, re.ASCII)
-    kind = KINDS.get(match[3]) if match else None
-    return (kind, match[2]) if match and kind and kind.folder == match[1] else None
-
-
-def labels(document: Document) -> dict[str, str]:
-    """The `> **Label**: value` lines under the title, which may stand in for frontmatter."""
-    pairs = ((label.lower().replace(" ", "_"), value) for label, value in _LABEL.findall(document.preamble))
-    return {_LABEL_KEYS.get(key, key): value for key, value in pairs if value}
-
-
-def parse_note(text: str, path: str) -> Note:
-    return note_from(parse_document(text, path), path)
-
-
-def note_from(document: Document, path: str) -> Note:
-    if (identity := identify_path(path)) is None:
-        raise FileProblem(path, 1, "a note's name is its id, a hyphen and a few words: `H001-cache-keys.md`.")
-    kind, name = identity
-    fields: dict[str, Any] = labels(document) | document.meta.data
-    if fields.setdefault("id", name) != name:
-        raise FileProblem(
-            path, document.meta.line_of(("id",)), f"`id` must be {name}, as in the file's name."
-        )
-    fields = {key: value for key, value in fields.items() if key not in ("aliases", "type")}
-    title = unescape(re.sub(rf"^{name}\s*[—–:-]\s*", "", document.title))
-    try:
-        return kind.model_validate(fields | {"title": title, "path": path, "sections": document.sections})
-    except ValidationError as error:
-        location, message = explain(error, kind)[0]
-        raise FileProblem(path, document.meta.line_of(location), message) from error

@@ -6,7 +6,8 @@ from collections.abc import Container, Iterator
 from limina.kb import layout
 from limina.kb.document import Document
 from limina.kb.links import wikilinks
-from limina.kb.notes import Experiment, Finding, Hypothesis, Note, labels
+from limina.kb.note_files import labels
+from limina.kb.notes import Experiment, Finding, Hypothesis, Note
 from limina.kb.reader import Kb
 from limina.kb.rules import Lookup
 from limina.kb.sealing import is_broken

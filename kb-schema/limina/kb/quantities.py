@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-import pytimeparse2
 from pydantic import BeforeValidator, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
@@ -124,6 +123,8 @@ class Guard(Phrase):
 def parse_seconds(value: object) -> object:
     if not isinstance(value, str):
         return value
+    import pytimeparse2
+
     if (seconds := pytimeparse2.parse(value)) is None:
         raise ValueError("write a length of time, such as `90s`, `10m` or `2h`")
     return seconds

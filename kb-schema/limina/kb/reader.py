@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -14,7 +14,8 @@ from limina.kb.fixed_notes import parse_active, parse_state
 from limina.kb.links import ACTIVE, CHALLENGE, STATE
 from limina.kb.measurement import Measurement, Preflight
 from limina.kb.mission import Mission, parse_challenge
-from limina.kb.notes import Note, identify, identify_path, note_id, parse_note
+from limina.kb.note_files import identify_path, parse_note
+from limina.kb.notes import Note, identify, note_id
 from limina.kb.state import Active, Event, State
 from limina.kb.text import decode, shorten
 
@@ -56,6 +57,12 @@ def walk(files: Files, folder: str = "") -> Iterator[str]:
     for name in sorted(set(files.names(folder)) - {".git", ".obsidian"}):
         path = f"{folder}/{name}".lstrip("/")
         yield from walk(files, path) if files.names(path) else [path]
+
+
+@lru_cache(maxsize=16)
+def _by_id(files: tuple[str, ...]) -> dict[str, str]:
+    """Most folders are the same from one version of a kb to the next."""
+    return {file.partition("-")[0]: file for file in files}
 
 
 class Kb:
@@ -103,8 +110,7 @@ class Kb:
 
     def path_of(self, kind: type[Note], name: str) -> str | None:
         if kind.folder not in self._paths:
-            files = self.files.names(kind.folder)
-            self._paths[kind.folder] = {file.partition("-")[0]: file for file in files}
+            self._paths[kind.folder] = _by_id(tuple(self.files.names(kind.folder)))
         file = self._paths[kind.folder].get(name)
         return f"{kind.folder}/{file}" if file and identify_path(f"{kind.folder}/{file}") else None
 
@@ -133,8 +139,10 @@ class Kb:
 
     def events(self, since: int = 0) -> Iterator[Event]:
         """The events after number `since`, in order."""
-        chunks = dict.fromkeys(layout.log_path(seq + 1) for seq in range(max(since, 0), self.state.seq))
-        for index, path in enumerate(chunks):
-            skipped = max(since, 0) % layout.EVENTS_PER_CHUNK if index == 0 else 0
-            for line in self.data(path).splitlines()[skipped:]:
-                yield Event.model_validate_json(line)
+        since = max(since, 0)
+        while since < self.state.seq:
+            skipped = since % layout.EVENTS_PER_CHUNK
+            yield from map(
+                Event.model_validate_json, self.data(layout.log_path(since + 1)).splitlines()[skipped:]
+            )
+            since += layout.EVENTS_PER_CHUNK - skipped

@@ -8,7 +8,8 @@ from limina.kb import layout
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.figures import figures_of, render_figures, stated
 from limina.kb.links import CHALLENGE, STATE
-from limina.kb.notes import Experiment, Finding, Guidance, Hypothesis, Note, identify_path, parse_note
+from limina.kb.note_files import identify_path, parse_note
+from limina.kb.notes import Experiment, Finding, Guidance, Hypothesis, Note
 from limina.kb.reader import Kb
 from limina.kb.verdict import decide
 

@@ -14,7 +14,7 @@ _TAG = "<[A-Za-z/!?]"
 
 def decode(data: bytes, name: str) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return data.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise FileProblem(name, line, "this is not UTF-8 text. Save the file as UTF-8.") from error
@@ -22,6 +22,8 @@ def decode(data: bytes, name: str) -> str:
 
 def clean(text: str) -> str:
     """Use one kind of line break, and replace the characters that would drive a terminal."""
+    if text.replace("\n", "").isprintable():
+        return text
     return _CONTROL.sub("\ufffd", _LINE_BREAK.sub("\n", text))
 
 
@@ -52,7 +54,9 @@ def quote(text: str) -> str:
 
 
 def unquote(text: str) -> str:
-    plain = re.sub(r"(?m)^> ?", "", text)
+    plain = re.sub(r"\n> ?", "\n", f"\n{text}")[1:]
+    if "\\" not in plain:
+        return plain
     plain = re.sub(r"(?<=[!\[])\\(?=\\*\[)", "", plain)
     return re.sub(rf"(?<!\\)(\\*)\1\\(?={_TAG})", r"\1", plain)
 
@@ -63,7 +67,7 @@ def escape(line: str) -> str:
 
 
 def unescape(line: str) -> str:
-    return re.sub(r"\\([\\`*_\[\]<&|~$])", r"\1", line)
+    return re.sub(r"\\([\\`*_\[\]<&|~$])", r"\1", line) if "\\" in line else line
 
 
 def fenced(text: str, language: str = "") -> str:

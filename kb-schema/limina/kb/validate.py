@@ -12,7 +12,8 @@ from limina.kb.errors import BadInput, FileProblem, LiminaError
 from limina.kb.links import ACTIVE, CHALLENGE, DASHBOARD, FIXED, STATE, wikilinks
 from limina.kb.measurement import Verdict
 from limina.kb.mission import REQUIRED_HEADINGS
-from limina.kb.notes import KINDS, LIMINA_KINDS, Experiment, Note, identify_path, note_from, note_id
+from limina.kb.note_files import identify_path, note_from
+from limina.kb.notes import KINDS, LIMINA_KINDS, Experiment, Note, note_id
 from limina.kb.planning import follows
 from limina.kb.reader import Folder, Kb, walk
 from limina.kb.rules import chain_problems, record_problems

@@ -2,16 +2,26 @@
 
 Scalars stay text for the models to interpret, because YAML's own guesses turn the command `true`
 into a boolean and `1:30` into ninety. Aliases are refused: they can expand without bound.
+
+Limina writes one JSON value a line, which is read several times faster as JSON, and with no need to
+import a YAML parser. Anything else, and every fault, is left to that parser.
 """
 
-from collections.abc import Iterator
+import json
+import re
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import yaml
+if TYPE_CHECKING:
+    from limina.kb.yaml_events import Reading
 
 MAX_DEPTH = 16
 Location = tuple[str | int, ...]
+_LONGEST_JSON_KEY = 100
+_PLAIN_LINE = re.compile(
+    r'^(\w[\w-]{0,99}): (?:"([^"\\\n]+)"|(\w[\w.-]*)|(["\[{-].*))$', re.MULTILINE | re.ASCII
+)
 
 
 class YamlError(ValueError):
@@ -22,74 +32,70 @@ class YamlError(ValueError):
 
 @dataclass
 class Values:
-    """`unquoted` holds the scalars that were written without quotes. Lines count from 1."""
-
     data: dict[str, Any] = field(default_factory=dict)
-    lines: dict[Location, int] = field(default_factory=dict)
-    unquoted: set[Location] = field(default_factory=set)
+    text: str = ""
+
+    @cached_property
+    def _reading(self) -> "Reading":
+        from limina.kb.yaml_events import read_yaml
+
+        return read_yaml(self.text)
+
+    @property
+    def unquoted(self) -> set[Location]:
+        """The scalars that were written without quotes."""
+        return self._reading.unquoted
 
     def line_of(self, location: Location) -> int:
-        """The line of the value, or of the nearest one that holds it."""
-        while location and location not in self.lines:
+        """The line of the value, or of the nearest one that holds it. Lines count from 1."""
+        while location and location not in self._reading.lines:
             location = location[:-1]
-        return self.lines.get(location, 1)
+        return self._reading.lines.get(location, 1)
 
 
 def read_values(text: str) -> Values:
-    values = Values()
-    events = yaml.parse(text, Loader=yaml.CSafeLoader)
+    values = Values(text=text)
     try:
-        for event in events:
-            if isinstance(event, yaml.MappingStartEvent):
-                values.data = _value(event, events, (), values)
-            elif isinstance(event, yaml.NodeEvent):
-                raise YamlError(
-                    _line(event), "write each setting as `key: value`, with a space after the colon"
-                )
-    except yaml.MarkedYAMLError as error:
-        unclosed = "flow" in (error.context or "") or "quoted" in (error.context or "")
-        mark = error.context_mark if unclosed or "simple key" in (error.context or "") else error.problem_mark
-        advice = "Indent with spaces, close every bracket, and put quotes around a value that has `: ` or `*`"
-        raise YamlError(
-            mark.line + 1 if mark else 1, f"this is not YAML ({error.problem}). {advice}"
-        ) from error
+        values.data = _json_lines(text.strip("\n"))
+    except (ValueError, RecursionError):
+        values.data = values._reading.data
     return values
 
 
-def _line(event: yaml.Event) -> int:
-    return event.start_mark.line + 1 if event.start_mark else 1
+def _json_lines(text: str) -> dict[str, Any]:
+    """Raises ValueError wherever YAML might read `text` in another way."""
+    lines = _PLAIN_LINE.findall(text)
+    data = {
+        key: quoted or (word if word and word != "null" else _as_text(_decode(word or other), 1))
+        for key, quoted, word, other in lines
+    }
+    if len(data) != text.count("\n") + 1 or not text.replace("\n", "").isprintable() or "\\u" in text:
+        raise ValueError
+    return _without_nulls(data)
 
 
-def _value(event: yaml.Event, events: Iterator[yaml.Event], at: Location, values: Values) -> Any:
-    if len(at) > MAX_DEPTH:
-        raise YamlError(_line(event), f"values are nested more than {MAX_DEPTH} deep")
-    values.lines.setdefault(at, _line(event))
-    if isinstance(event, yaml.ScalarEvent):
-        if event.tag:
-            raise YamlError(_line(event), "put quotes around a value that starts with `!`")
-        if event.style:
-            return event.value
-        values.unquoted.add(at)
-        return None if event.value in ("", "~", "null") else event.value
-    if isinstance(event, yaml.SequenceStartEvent):
-        items: list[Any] = []
-        while not isinstance(item := next(events), yaml.SequenceEndEvent):
-            items.append(_value(item, events, (*at, len(items)), values))
-        return items
-    if isinstance(event, yaml.MappingStartEvent):
-        return _mapping(events, at, values)
-    raise YamlError(_line(event), "YAML aliases are not read: write the value out, or put quotes around it")
-
-
-def _mapping(events: Iterator[yaml.Event], at: Location, values: Values) -> dict[str, Any]:
-    mapping = {}
-    while not isinstance(key := next(events), yaml.MappingEndEvent):
-        if not isinstance(key, yaml.ScalarEvent):
-            raise YamlError(_line(key), "a key must be a plain word")
-        location = (*at, key.value)
-        if location in values.lines:
-            raise YamlError(_line(key), f"`{key.value}` is set twice. Keep one")
-        values.lines[location] = _line(key)
-        if (value := _value(next(events), events, location, values)) is not None:
-            mapping[key.value] = value
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(mapping := dict(pairs)) < len(pairs) or any(len(key) > _LONGEST_JSON_KEY for key in mapping):
+        raise ValueError
     return mapping
+
+
+_decode = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=_mapping
+).decode
+
+
+def _as_text(value: Any, depth: int) -> Any:
+    if isinstance(value, bool):
+        return json.dumps(value)
+    if isinstance(value, list | dict) and depth >= MAX_DEPTH:
+        raise ValueError
+    if isinstance(value, list):
+        return [item if type(item) is str else _as_text(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return _without_nulls({key: _as_text(item, depth + 1) for key, item in value.items()})
+    return value
+
+
+def _without_nulls(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if value is not None} if None in data.values() else data

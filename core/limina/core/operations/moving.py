@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from limina.core.operations.missions import status_of
 from limina.core.store.transaction import Result, Transaction
-from limina.kb import layout
 from limina.kb.errors import Refused
 from limina.kb.links import CHALLENGE, STATE
 from limina.kb.reader import Kb, walk
@@ -48,8 +47,6 @@ class TakeOver:
         }
         kb.state = before.model_copy(update=kept | local, deep=True)
         for event in (event for event in self.old.events() if event.kind in _RESEARCH_EVENTS):
-            seq = kb.state.seq = kb.state.seq + 1
-            line = event.model_copy(update={"seq": seq}).model_dump_json(exclude_none=True) + "\n"
-            kb.write(layout.log_path(seq), (kb.files.read(layout.log_path(seq)) or b"") + line.encode())
+            kb.log(event)
         kb.emit("moved", f"{kb.actor} moved the mission here from their own machine.")
         return status_of(kb)

@@ -109,6 +109,12 @@ class Branch:
             if tip and head.read_bytes().strip() == f"ref: {self.ref}".encode():
                 Git(head.parent).run("update-ref", "--no-deref", "HEAD", tip)
 
+    def tidy(self, commit: str) -> None:
+        """Pack loose objects after one commit in 256, whichever process made it. A failure loses nothing."""
+        if commit.endswith("00"):
+            with suppress(GitError):
+                self.git.run("gc", "--auto", "--quiet")
+
     def descends(self, commit: str, ancestor: str) -> bool:
         with suppress(GitError):
             self.git.run("merge-base", "--is-ancestor", ancestor, commit)

@@ -42,10 +42,11 @@ class Draft:
         return self.changes[path] if path in self.changes else self.below.read(path)
 
     def names(self, folder: str) -> list[str]:
-        added = (path.rpartition("/") for path in self.changes)
-        return list(
-            dict.fromkeys([*self.below.names(folder), *(name for at, _, name in added if at == folder)])
-        )
+        below, inside = self.below.names(folder), f"{folder}/"
+        changed = [
+            path.removeprefix(inside).partition("/")[0] for path in self.changes if path.startswith(inside)
+        ]
+        return list(dict.fromkeys([*below, *changed])) if changed else below
 
 
 class Transaction(Kb):
@@ -54,6 +55,10 @@ class Transaction(Kb):
         super().__init__(self.draft)
         self.actor, self.now = actor, now
         self.emitted: list[Event] = []
+        self._added: dict[str, str] = {}
+
+    def path_of(self, kind: type[Note], name: str) -> str | None:
+        return self._added.get(name) or super().path_of(kind, name)
 
     def write(self, path: str, content: str | bytes | BaseModel) -> None:
         if isinstance(content, BaseModel):
@@ -77,8 +82,7 @@ class Transaction(Kb):
             parent.link_to(note)
             self.save(parent)
         self.save(note)
-        if note.folder in self._paths:
-            self._paths[note.folder][note.id] = note.path.rpartition("/")[2]
+        self._added[note.id] = note.path
         return note
 
     def set_active(self, **changes: str | None) -> None:
@@ -86,11 +90,14 @@ class Transaction(Kb):
         self.write(ACTIVE, render_active(self.active))
 
     def emit(self, kind: str, text: str, subject: str | None = None) -> None:
+        self.log(Event(seq=0, at=self.now, kind=kind, actor=self.actor, text=clean(text), subject=subject))
+
+    def log(self, event: Event) -> None:
+        """Append an event, under the next number."""
         seq = self.state.seq = self.state.seq + 1
-        event = Event(seq=seq, at=self.now, kind=kind, actor=self.actor, text=clean(text), subject=subject)
+        self.emitted.append(event := event.model_copy(update={"seq": seq}))
         line = event.model_dump_json(exclude_none=True).encode() + b"\n"
         self.write(layout.log_path(seq), (self.files.read(layout.log_path(seq)) or b"") + line)
-        self.emitted.append(event)
 
     def close(self) -> None:
         """Write the state, if the operation changed anything."""
