@@ -1,42 +1,51 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install -q --no-deps --require-hashes -r
-COMPILE := uv pip compile -q pyproject.toml --universal --python-version 3.11 --generate-hashes
+# uv installs the same files as pip, several times faster.
+PIP := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/pip install) -q --no-deps
+COMPILE := uv pip compile -q --universal --python-version 3.11 --generate-hashes
+JOB_LOCKS := installer sync work tuner codex claude-code
 # An editable install holds a copy of these files, so it is refreshed when they change.
 PACKAGED := $(shell find workflows examples -type f -not -name '*.pyc')
 
-.PHONY: demo test lint bench lock
+# Where this is set, every process would compile all of Limina again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint bench lock dev
 
 demo: .venv/.ready
 	$(BIN)/limina example code-search "$$(mktemp -d)" --run
 
-test: .venv/.ready .venv/.dev
-	$(BIN)/pytest -q -n auto
+test: dev
+	$(BIN)/pytest -q -n auto --dist worksteal
 
-lint: .venv/.ready .venv/.dev
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.ready .venv/.dev
-	for benchmark in benchmarks/*.py; do $(BIN)/python $$benchmark || exit; done
+# A benchmark that fails does not keep the others from running.
+bench: dev
+	failed=0; for benchmark in benchmarks/*.py; do $(BIN)/python $$benchmark $(BENCH_OPTIONS) || failed=1; done; exit $$failed
 
 lock:
-	$(COMPILE) --all-extras --group dev -o requirements/dev.lock
-	$(COMPILE) --group build -c requirements/dev.lock -o requirements/base.lock
-	$(COMPILE) --extra codex -c requirements/dev.lock -o requirements/codex.lock
-	$(COMPILE) --extra claude-code -c requirements/dev.lock -o requirements/claude-code.lock
+	$(COMPILE) pyproject.toml --all-extras --group dev -o requirements/dev.lock
+	$(COMPILE) pyproject.toml --group build -c requirements/dev.lock -o requirements/base.lock
+	for lock in $(JOB_LOCKS); do $(COMPILE) --group $$lock -c requirements/dev.lock -o requirements/$$lock.lock || exit; done
+
+dev: .venv/.ready .venv/.dev
 
 .venv/.base: requirements/base.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Limina needs Python 3.11 or later. Name one with PYTHON=...")'
 	$(PYTHON) -m venv .venv
-	$(INSTALL) $<
+	$(PIP) --require-hashes -r $<
 	touch $@
 
 .venv/.dev: requirements/dev.lock .venv/.base
-	$(INSTALL) $<
+	$(PIP) --require-hashes -r $<
 	touch $@
 
 .venv/.ready: .venv/.base pyproject.toml $(PACKAGED)
-	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
+	$(PIP) --no-build-isolation -e .
+	$(BIN)/python -m compileall -q action app cli core kb-schema
 	touch $@

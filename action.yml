@@ -32,17 +32,17 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Prepare the sandbox
-      if: inputs.task == 'work'
-      shell: bash
-      run: bash "$GITHUB_ACTION_PATH/action/limina/action/job/prepare-sandbox.sh"
-
     - name: Install Limina
       id: install
       shell: bash
+      env:
+        LIMINA_LOCK: ${{ inputs.task == 'work' && 'work' || 'sync' }}
       run: |
-        python=$(bash "$GITHUB_ACTION_PATH/action/limina/action/job/install.sh" base)
+        scripts="$GITHUB_ACTION_PATH/action/limina/action/job"
+        if [ "$LIMINA_LOCK" = work ]; then bash "$scripts/prepare-sandbox.sh" & fi
+        python=$(bash "$scripts/install.sh" "$LIMINA_LOCK")
         echo "python=$python" >> "$GITHUB_OUTPUT"
+        wait
 
     - name: Run Limina
       shell: bash

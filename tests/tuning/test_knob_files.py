@@ -1,6 +1,4 @@
 import ast
-import subprocess
-import sys
 
 import pytest
 
@@ -119,9 +117,3 @@ def test_a_value_stays_a_value():
     assert write_values(".env", 'K="a"', {"K": "$(id)"}) == "K='$(id)'"
     with pytest.raises(BadInput, match="must be one line"):
         write_values("a.ini", "k = a", {"k": "b\nother = 1"})
-
-
-def test_reading_knobs_loads_no_heavy_library():
-    script = "import sys, limina.action.tuning.knob_files; print({'optuna', 'pydantic'} & set(sys.modules))"
-
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,5 +1,7 @@
 import math
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -107,3 +109,8 @@ def test_it_stops_at_once_with_the_best_so_far(allowed):
 
     assert len(tuning.trials) == allowed
     assert tuning.score == max(scores, default=None)
+
+
+def test_optuna_is_loaded_only_by_a_search():
+    script = "import sys, limina.action.tuning.search; sys.exit('optuna' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

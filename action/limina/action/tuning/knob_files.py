@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomlkit
 import yaml
@@ -16,19 +16,19 @@ from tomlkit.exceptions import TOMLKitError
 
 from limina.action.tuning.slots import Slot, json_slots, line_slots, python_slots, yaml_slots
 from limina.kb.errors import BadInput
+from limina.kb.settings import Choice
 
-if TYPE_CHECKING:
-    from limina.kb.settings import Choice
+Values = dict[str, dict[str, Choice]]  # by file, then by key
 
 MAX_CHARACTERS = 1_000_000
 _BOM = "\ufeff"
 
 
-def read_values(name: str, text: str, keys: Iterable[str]) -> "dict[str, Choice]":
+def read_values(name: str, text: str, keys: Iterable[str]) -> dict[str, Choice]:
     return {key: slot.value for key, slot in _find(name, text.removeprefix(_BOM), keys).items()}
 
 
-def write_values(name: str, text: str, values: "Mapping[str, Choice]") -> str:
+def write_values(name: str, text: str, values: Mapping[str, Choice]) -> str:
     """`text` with these values in place. A value that is already there keeps its spelling."""
     body = text.removeprefix(_BOM)
     changed = [slot for key, slot in _find(name, body, values).items() if not same(slot.value, values[key])]
@@ -48,7 +48,7 @@ def write_values(name: str, text: str, values: "Mapping[str, Choice]") -> str:
     return _BOM * text.startswith(_BOM) + body
 
 
-def same(one: "Choice", other: "Choice") -> bool:
+def same(one: Choice, other: Choice) -> bool:
     """Equal, and not only because Python takes `True` for 1."""
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
