@@ -17,6 +17,10 @@ class BadInput(LiminaError):
     exit_code = 2
 
 
+class Unknown(Refused):
+    """What was named does not exist."""
+
+
 class FileProblem(BadInput):
     def __init__(self, name: str, line: int, message: str) -> None:
         super().__init__(f"{name}, line {line}: {message}")

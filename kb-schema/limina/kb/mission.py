@@ -102,7 +102,6 @@ def incoherences(settings: Settings) -> list[tuple[str, str]]:
         ("goal", goal and not settings.editable_paths, 'needs `editable`, such as `["src/**"]`, or `knobs`'),
         ("outputs", settings.outputs and not all(commands), "needs both `run` and `measure`"),
         ("engine", settings.engine == EngineName.TUNER and not can_tune, "`tuner` needs `knobs` and `goal`"),
-        ("parallel", settings.parallel > 1, "must be 1: this version measures in one job"),
         ("min_gain", gain and gain.value < 0, "is a size: write it without a minus sign"),
         ("target", _points_away(settings), "points away from the goal: change its sign, or leave it out"),
     ]

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from limina.kb import layout
-from limina.kb.errors import FileProblem, LiminaError, Refused
+from limina.kb.errors import FileProblem, LiminaError, Unknown
 from limina.kb.fixed_notes import parse_active, parse_state
 from limina.kb.links import ACTIVE, CHALLENGE, STATE
 from limina.kb.measurement import Measurement, Preflight
@@ -124,10 +124,10 @@ class Kb:
         if isinstance(found := self.find(name), kind):
             return found
         if kind is Note:
-            raise Refused(f"There is no note `{shorten(name, 40)}`. Ids look like H001, E002 and F001.")
+            raise Unknown(f"There is no note `{shorten(name, 40)}`. Ids look like H001, E002 and F001.")
         count = self.state.counts.get(kind.prefix, 0)
         known = f"The latest is {note_id(kind, count)}." if count else "There is none yet."
-        raise Refused(f"There is no {kind.type_name} `{shorten(name, 40)}`. {known}")
+        raise Unknown(f"There is no {kind.type_name} `{shorten(name, 40)}`. {known}")
 
     def newest(self, kind: type[N]) -> Iterator[N]:
         for number in range(self.state.counts.get(kind.prefix, 0), 0, -1):

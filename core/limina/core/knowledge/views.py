@@ -7,7 +7,7 @@ from limina.core import queries
 from limina.core.operations.library import prefix_of
 from limina.core.queries import Json
 from limina.core.store.store import Store
-from limina.kb.errors import Refused
+from limina.kb.errors import Unknown
 from limina.kb.explain import suggestion
 from limina.kb.library import View, library_of, tags_of
 from limina.kb.notes import KINDS, Note
@@ -29,7 +29,7 @@ def find_notes(store: Store, view: View) -> list[Json]:
 def open_view(store: Store, name: str) -> list[Json]:
     views = library_of(store.read()).views
     if name not in views:
-        raise Refused(
+        raise Unknown(
             f"There is no view `{name}`. {suggestion(name, views) if views else 'None is saved yet.'}"
         )
     return find_notes(store, views[name])

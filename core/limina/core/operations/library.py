@@ -8,7 +8,7 @@ from limina.core.operations.guidance import Steer
 from limina.core.operations.runs import Restart
 from limina.core.redaction import MASK, Redactor
 from limina.core.store.transaction import Result, Transaction
-from limina.kb.errors import BadInput, Refused
+from limina.kb.errors import BadInput, Refused, Unknown
 from limina.kb.explain import suggestion
 from limina.kb.library import LIBRARY, NAME, Library, Source, View, library_of, tags_of
 from limina.kb.notes import KINDS, GuidanceKind, Note
@@ -35,7 +35,7 @@ def _name(text: str, what: str) -> str:
 
 def _known(name: str, names: dict[str, View] | dict[str, Source], what: str) -> str:
     if name not in names:
-        raise Refused(
+        raise Unknown(
             f"There is no {what} `{shorten(name, 40)}`. {suggestion(name, names) if names else ''}".strip()
         )
     return name

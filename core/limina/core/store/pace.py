@@ -19,8 +19,12 @@ class Pace:
         self._hurry, self._clock = hurry, clock
         self._left, self._counted = float(BURST), clock()
 
+    @property
+    def has_room(self) -> bool:
+        return self._available() >= 1
+
     def wait(self, excused: Callable[[], bool]) -> None:
-        while self._available() < 1 and not excused() and not self._hurry.wait(_LOOK_EVERY):
+        while not self.has_room and not excused() and not self._hurry.wait(_LOOK_EVERY):
             pass
 
     def spend(self) -> None:

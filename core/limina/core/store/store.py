@@ -10,7 +10,7 @@ from limina.core.redaction import Redactor
 from limina.core.store.branch import PATIENCE, Branch, patiently
 from limina.core.store.objects import Snapshot
 from limina.core.store.transaction import Result, Under
-from limina.kb.errors import LiminaError, Refused
+from limina.kb.errors import LiminaError, Unknown
 from limina.kb.reader import Kb
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from limina.core.store.writer import Writer
 
 
-class NoSuchMission(Refused):
+class NoSuchMission(Unknown):
     pass
 
 
