@@ -32,6 +32,8 @@ on:
         description: Leave empty (set by Limina)
       runs-on:
         description: Leave empty (set by Limina)
+      withhold:
+        description: Leave empty (set by Limina)
 
 permissions: {}
 
@@ -75,13 +77,14 @@ jobs:
         with:
           task: sync
 
+  # Does the research. With `parallel`, more runs of this job only measure, and are told which keys to `withhold`.
   work:
     name: Work
     if: github.event_name == 'workflow_dispatch' && inputs.job
     # The mission's own `runs-on`. Write a label here to allow only that runner.
     runs-on: ${{ fromJSON(inputs.runs-on || '"ubuntu-24.04"') }}
     timeout-minutes: 360
-    concurrency: limina-${{ inputs.issue }}
+    concurrency: limina-${{ inputs.withhold && inputs.job || inputs.issue }}
     permissions:
       actions: write # start the next job, and switch the watchdog
       checks: write # a check for each win
@@ -98,10 +101,10 @@ jobs:
           max-hours: 24
           max-experiments: 1000
         env:
-          LIMINA_STATE_KEY: ${{ secrets.LIMINA_STATE_KEY }}
+          LIMINA_STATE_KEY: ${{ !contains(inputs.withhold, 'LIMINA_STATE_KEY') && secrets.LIMINA_STATE_KEY || '' }}
           # A mission can pick only these secrets. `limina resource` keeps the list.
           # limina:resources
-          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
-          CLAUDE_CODE_OAUTH_TOKEN: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}
+          OPENAI_API_KEY: ${{ !contains(inputs.withhold, 'OPENAI_API_KEY') && secrets.OPENAI_API_KEY || '' }}
+          ANTHROPIC_API_KEY: ${{ !contains(inputs.withhold, 'ANTHROPIC_API_KEY') && secrets.ANTHROPIC_API_KEY || '' }}
+          CLAUDE_CODE_OAUTH_TOKEN: ${{ !contains(inputs.withhold, 'CLAUDE_CODE_OAUTH_TOKEN') && secrets.CLAUDE_CODE_OAUTH_TOKEN || '' }}
           # limina:end

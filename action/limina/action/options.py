@@ -5,10 +5,14 @@ import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from limina.core.operations.control import RETRY_SECONDS
 from limina.kb.errors import BadInput
 from limina.kb.settings import Budget
+
+if TYPE_CHECKING:
+    from limina.action.crew.hiring import Recruiter
 
 RETRY_VARIABLE = "LIMINA_RETRY_SECONDS"
 MOST_RETRIES = 20
@@ -19,7 +23,10 @@ Report = Callable[[str, str], None]
 
 @dataclass(frozen=True)
 class RunOptions:
-    """Setting `stop` makes the run save and end, as it does by itself at `deadline`."""
+    """Setting `stop` makes the run save and end, as it does by itself at `deadline`.
+
+    Only a run with a `recruiter` can measure on other runners.
+    """
 
     environ: Mapping[str, str] = field(repr=False)
     report: Report = lambda kind, text: None
@@ -28,6 +35,7 @@ class RunOptions:
     deadline: datetime | None = None
     stop: threading.Event = field(default_factory=threading.Event)
     retry_seconds: tuple[float, ...] | None = None
+    recruiter: "Recruiter | None" = None
 
     def retry_delays(self) -> tuple[float, ...]:
         """The wait before each further attempt: `retry_seconds`, else the variable's, else the usual."""

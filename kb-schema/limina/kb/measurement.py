@@ -110,6 +110,8 @@ class Draw(Strict):
 class Measurement(Strict):
     """`invalid` is why the candidate was refused outright; `stopped` is why measuring ended early.
 
+    `outdated` says what became of a duel whose champion was replaced before it could win.
+
     `first_run` is the candidate alone, for the screen or a quick experiment, and `control_run` the
     champion on its seed. In `baseline_pairs` the baseline takes the champion's place.
     `holdout_pairs` must never be shown to the agent.
@@ -118,6 +120,7 @@ class Measurement(Strict):
     plan: Plan
     invalid: str | None = None
     stopped: str | None = None
+    outdated: str | None = None
     first_run: Sample | None = None
     control_run: Sample | None = None
     knockout: list[Draw] = []

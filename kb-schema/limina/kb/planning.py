@@ -78,7 +78,7 @@ def _resubmitted(earlier: Measurement, plan: Plan) -> Measurement:
 
     That includes a run in which it failed: it could fail on purpose on a seed that it would lose.
     """
-    record = earlier.model_copy(update={"invalid": None, "stopped": None})
+    record = earlier.model_copy(update={"invalid": None, "stopped": None, "outdated": None})
     found = decide(record)
     if not (record.knockout or record.pairs) and (found is None or found.verdict is Verdict.INVALID):
         return Measurement(plan=plan)

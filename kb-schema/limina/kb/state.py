@@ -41,7 +41,10 @@ class Holder(Record):
 
 
 class Lease(Record):
-    """`reserved_*` is what this run may use in all; a lost run is charged that much."""
+    """`reserved_*` is what this run may use in all; a lost run is charged that much.
+
+    A measuring job holds one too, with its number as `epoch`. It accounts for the job, and grants nothing.
+    """
 
     epoch: int
     holder: Holder
@@ -177,7 +180,7 @@ class Chores(Record):
 
     `base` is the commit to move to, and `asked` the count of guidance when a person was asked about its
     evaluator. `again` are experiments whose change must duel again, the first of them as `attempt`.
-    `held` is guidance that waits until the agent works anyway.
+    `held` is guidance that waits until the agent works anyway. `verified` counts the verifications done.
     """
 
     base: str | None = None
@@ -185,6 +188,7 @@ class Chores(Record):
     again: list[str] = []
     attempt: str | None = None
     verify: list[str] = []
+    verified: int = 0
     held: list[str] = []
     rest: Rest | None = None
 
@@ -243,6 +247,7 @@ class State(Record):
     counts: dict[str, int] = {}
     epoch: int = 0
     lease: Lease | None = None
+    crew: list[Lease] = []
     budget: Budget = Budget()
     ceiling: Budget | None = None
     spend: Spend = Spend()
@@ -280,10 +285,19 @@ class State(Record):
         return next((win for win in self.wins if experiment in win.experiments), None)
 
     def spent(self, now: datetime | None = None) -> Spend:
-        """The spend so far, with the present run's."""
-        if self.lease is None:
-            return self.spend
-        return self.spend.plus(self.lease.used, self.lease.seconds(now or self.lease.last_write))
+        """The spend so far, with that of the present run and its measuring jobs."""
+        spend = self.spend
+        for lease in self.leases:
+            spend = spend.plus(lease.used, lease.seconds(min(now or lease.last_write, lease.deadline)))
+        return spend
+
+    @property
+    def leases(self) -> list[Lease]:
+        return [self.lease, *self.crew] if self.lease else self.crew
+
+    def lease_of(self, job: int | None) -> Lease | None:
+        """That measuring job's, or the run's own."""
+        return self.lease if job is None else next((each for each in self.crew if each.epoch == job), None)
 
 
 class Active(Record):

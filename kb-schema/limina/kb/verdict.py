@@ -28,6 +28,8 @@ def next_step(measurement: Measurement) -> Decision | Needed:
     done = runs.visible + sum(map(len, measurement.probe_runs.values()))
     if measurement.invalid is not None:
         return Decision(verdict=Verdict.INVALID, reason=measurement.invalid, runs=done)
+    if measurement.outdated is not None:
+        return Decision(verdict=Verdict.INCONCLUSIVE, reason=measurement.outdated, runs=done)
     if measurement.stopped is not None and isinstance(step, Needed):
         reason = f"Measuring ended early: {measurement.stopped.rstrip('.')}."
         return Decision(

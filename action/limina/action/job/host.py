@@ -9,12 +9,13 @@ from limina.action.job.inputs import Job
 from limina.action.job.listed import listed_secrets, usable_time
 from limina.core.code import Code
 from limina.core.github.location import WORKFLOW_PATH
+from limina.core.github.pulls.branch import fetch_commit
 from limina.core.github.sync.live import LiveSync
 from limina.core.github.sync.mission import MissionSync
 from limina.core.redaction import Redactor
 from limina.core.resources import state_directory, variables_from
 from limina.core.store.store import Store
-from limina.kb.state import Holder
+from limina.kb.state import Holder, State
 from limina.kb.text import decode
 
 
@@ -61,10 +62,19 @@ class JobHost:
         self._live.publish(epoch, final=final)
 
     def deadline(self) -> datetime:
-        """When to hand over. GitHub's clock for the job includes the team's own set-up steps."""
+        """When to hand over."""
+        return self.began + min(self._job.working_time, usable_time(self._workflow, self._job.name))
+
+    def fetch_commits(self, state: State) -> None:
+        """Those that the mission stands on, since the default branch may have been rewritten."""
+        for commit in (state.lineage.baseline, state.lineage.base) if state.lineage else ():
+            fetch_commit(self.code, self._site.repository.remote, commit)
+
+    @cached_property
+    def began(self) -> datetime:
+        """GitHub's clock for the job includes the team's own set-up steps."""
         job, now = self._job, self._site.clock()
-        started = self._site.repository.job_start(job.run, int(job.holder.start)) or now
-        return min(started, now) + min(job.working_time, usable_time(self._workflow, job.name))
+        return min(self._site.repository.job_start(job.run, int(job.holder.start)) or now, now)
 
     @cached_property
     def _workflow(self) -> str:

@@ -10,7 +10,9 @@ from limina.core.resources.workflow import BEGIN, END
 
 _USUAL_TIMEOUT = 360
 _BLOCK = re.compile(rf"^\s*{BEGIN}\s*$(.*?)^\s*{END}\s*$", re.MULTILINE | re.DOTALL)
-_LINE = re.compile(r"""^\s*["']?(\w+)["']?\s*:\s*["']?\$\{\{\s*secrets\.(\w+)\s*\}\}""", re.MULTILINE)
+_LINE = re.compile(
+    r"""^\s*["']?(\w+)["']?\s*:\s*["']?\$\{\{[^{}]*?\bsecrets\.(\w+)[^{}]*\}\}""", re.MULTILINE
+)
 
 
 def listed_secrets(workflow: str) -> list[str]:

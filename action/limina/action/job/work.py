@@ -2,19 +2,21 @@
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from limina.action.job.engines import install_engine
 from limina.action.job.host import JobHost
 from limina.action.job.inputs import Job
 from limina.action.job.log import Log
+from limina.action.job.measuring import measure
+from limina.action.job.recruiter import ActionsRecruiter, measuring_job
 from limina.action.lab.equipment import credentials_for
 from limina.action.options import RunOptions
 from limina.action.signals import stop_on_signals
 from limina.action.supervisor.run import RunFailed, is_transient, run_mission
 from limina.core.github.errors import GitHubError, is_passing
 from limina.core.github.location import WATCHDOG
-from limina.core.github.pulls.branch import fetch_commit
 from limina.core.github.sync.live import LiveSync
 from limina.core.github.sync.mission import SHORT_LEASE, MissionSync
 from limina.core.github.sync.record import ledger_of
@@ -39,6 +41,9 @@ NO_KEY = (
 
 def work(job: Job, sync: MissionSync, title: str, log: Log) -> None:
     """`title` names the recorded attempt. A job that is not that attempt, such as a re-run, only syncs."""
+    if number := measuring_job(title):
+        measure(job, sync, number, log)
+        return
     store, stop = sync.store, threading.Event()
     attempt = ledger_of(store.read()).attempt if store.exists() else None
     if attempt is None or attempt.title != title:
@@ -51,9 +56,8 @@ def work(job: Job, sync: MissionSync, title: str, log: Log) -> None:
         try:
             host = JobHost(job, sync, LiveSync(sync, pace))
             deadline = host.deadline()
-            _run(
-                host, sync, RunOptions(job.environ, log.report, job.unsandboxed, job.ceiling, deadline, stop)
-            )
+            options = RunOptions(job.environ, log.report, job.unsandboxed, job.ceiling, deadline, stop)
+            _run(host, sync, replace(options, recruiter=ActionsRecruiter(sync.site, sync.number)))
         except RunFailed as error:
             failure = error
         except LiminaError as error:
@@ -86,9 +90,7 @@ def _run(host: JobHost, sync: MissionSync, options: RunOptions) -> None:
     if engine is None:
         raise Refused(NO_KEY)
     install_engine(engine, options)
-    if lineage := store.read().state.lineage:
-        for commit in (lineage.baseline, lineage.base):  # The default branch may have been rewritten.
-            fetch_commit(host.code, sync.repository.remote, commit)
+    host.fetch_commits(store.read().state)
     give_up = store.clock() + SHORT_LEASE
     while not options.stop.is_set():
         try:

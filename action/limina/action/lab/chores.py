@@ -3,6 +3,7 @@
 from limina.action.lab.lab import Lab, Listener
 from limina.action.lab.rebasing import move_base
 from limina.action.standalone import experiment_to_verify
+from limina.core.board import verification_sheet
 from limina.core.champion import restore_champion, restore_experiment
 from limina.core.code import PatchConflict
 from limina.core.operations.experiments import lineage_of
@@ -58,7 +59,7 @@ def _verify(lab: Lab) -> Operation | None:
         experiment = experiment_to_verify(kb, name)
         restore_experiment(lab.code, kb, experiment)
         plan = plan_again(kb.measurement(experiment.id))
-        again = lab.equipment.referee.measure(plan, Listener(lab)).measurement
+        again = lab.measure(verification_sheet(kb), plan, Listener(lab)).measurement
     except LiminaError as error:
         return RecordVerification(name, str(error))
     if again.stopped and (lab.halted.is_set() or lab.out_of_time()):

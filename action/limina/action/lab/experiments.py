@@ -4,13 +4,16 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 from wcmatch import glob
 
 from limina.action.lab.chores import do_chore
 from limina.action.lab.lab import Lab, Listener
+from limina.action.lab.verdicts import record_verdict
 from limina.action.workspace import Changes, Workspace
 from limina.core import queries
+from limina.core.board import confirmation_sheet, measured_so_far
 from limina.core.champion import restore_experiment
 from limina.core.lifecycle import is_due
 from limina.core.operations.experiments import (
@@ -37,11 +40,15 @@ _NO_CHANGE = "The workspace is the same as the champion, so there was nothing to
 
 
 class Experiments:
-    def __init__(self, lab: Lab, workspace: Workspace) -> None:
-        self.lab, self.workspace = lab, workspace
-        self._thread, self._lock = ThreadPoolExecutor(max_workers=1), threading.RLock()
+    """One at a time, with the workspace left as it is until the verdict."""
+
+    def __init__(self, lab: Lab, workspace: Workspace, at_once: int = 1) -> None:
+        self.lab, self.workspace, self.at_once = lab, workspace, at_once
+        # Side by side, each experiment may be followed by its confirmation, and there are chores too.
+        self._threads = ThreadPoolExecutor(max_workers=1 if at_once == 1 else 2 * at_once + 1)
+        self._lock = threading.RLock()
         self._work: Future[None] | None = None
-        self._listener: Listener | None = None
+        self._listeners: dict[str, Listener] = {}
         self._submitted: tuple[str, str] | None = None
         # Even with guidance pending, no turn begins on a champion that a review has outdated.
         if next_chore(kb := lab.scribe.kb) or lineage_of(kb.state).unconfirmed:
@@ -49,12 +56,24 @@ class Experiments:
 
     def close(self) -> None:
         self.lab.halted.set()
-        self._thread.shutdown()
+        self._threads.shutdown()
+
+    @property
+    def footing(self) -> str:
+        """The champion that the workspace's edits were made to."""
+        return lineage_of(self.lab.scribe.kb.state).champion_tree
+
+    def catch_up(self) -> str:
+        """Make the present champion the workspace's footing, and return it."""
+        return self.footing
+
+    def news(self) -> str:
+        """What has happened that the agent did not wait for."""
+        return ""
 
     def duel(self, hypotheses: Sequence[str], title: str, quick: bool, key: str | None) -> Result:
-        kb = self.lab.scribe.kb
-        require_room_for_experiment(kb)
-        champion = lineage_of(kb.state).champion_tree
+        require_room_for_experiment(kb := self.lab.scribe.kb, self.at_once)
+        champion = self.catch_up()
         changes = self.workspace.changes(champion, kb.mission.settings.editable_paths)
         invalid = changes.invalid or (None if changes.patch or quick else _NO_CHANGE)
         return self._run(
@@ -70,8 +89,8 @@ class Experiments:
         repeat: int,
         key: str | None,
     ) -> Result:
-        require_room_for_experiment(self.lab.scribe.kb)
-        champion = lineage_of(self.lab.scribe.kb.state).champion_tree
+        require_room_for_experiment(self.lab.scribe.kb, self.at_once)
+        champion = self.catch_up()
         changes = self.all_changes() if WORKSPACE in at else Changes(champion, b"", [])
         trees = {name: changes.tree if name == WORKSPACE else self._tree_at(name) for name in at}
         probe = Probe(command=command, at=trees, repeat=repeat)
@@ -82,17 +101,16 @@ class Experiments:
 
     def all_changes(self) -> Changes:
         """The agent's edits to any file, for what cannot win: a probe or a proposal."""
-        champion = lineage_of(self.lab.scribe.kb.state).champion_tree
-        edited = self.workspace.changes(champion, []).paths
-        return self.workspace.changes(champion, [glob.escape(path) for path in edited])
+        with self._lock:
+            champion = self.footing
+            edited = self.workspace.changes(champion, []).paths
+            return self.workspace.changes(champion, [glob.escape(path) for path in edited])
 
     def wait(self, name: str) -> Result:
         if (note := self.lab.scribe.kb.note(name, Experiment)).imported:
             raise Refused(f"{note.id} was imported, so the referee has no verdict to wait for.")
-        name = note.id
-        self.finish_measuring()
-        kb = self.lab.scribe.kb
-        result = queries.result_of(kb, name)
+        self.finish_measuring(note.id)
+        result = queries.result_of(self.lab.scribe.kb, note.id)
         if result["verdict"] is None:
             advice = (
                 "Measuring is on hold while you work. Leave the files as they are, and call `wait` to go on."
@@ -100,12 +118,12 @@ class Experiments:
             return result | {"reason": advice}
         return result
 
-    def finish_measuring(self) -> None:
-        """Measure whatever the record lacks, also from an earlier run. Guidance ends the wait early."""
+    def finish_measuring(self, only: str | None = None) -> None:
+        """Measure what the record lacks, or at least `only`. Guidance ends the wait early."""
         with self._lock:
             kb = self.lab.scribe.kb
             if self._work is None and (kb.state.measuring or unconfirmed_win(kb) or next_chore(kb)):
-                self._work = self._thread.submit(self._measure_all)
+                self._work = self._threads.submit(self._measure_all)
             work = self._work
         if work and self.lab.quiet.wait_for(work):
             with self._lock:
@@ -113,16 +131,19 @@ class Experiments:
             work.result()
 
     def abandon(self, why: str) -> None:
-        """End the present experiment as INCONCLUSIVE. Submitting the same change resumes its score."""
-        if self._listener:
-            self._listener.abandoned = why
+        """End what is being measured as INCONCLUSIVE. Submitting the same change resumes its score."""
+        for listener in list(self._listeners.values()):
+            listener.abandoned = why
 
     def _run(self, operation: Register, key: str | None) -> Result:
+        name = self.lab.scribe.do(replace(operation, at_once=self.at_once), AGENT, key)["id"]
+        return self._registered(name, operation)
+
+    def _registered(self, name: str, operation: Register) -> Result:
         with self._lock:
-            name = self.lab.scribe.do(operation, AGENT, key)["id"]
             self._submitted = (name, operation.candidate)
             if name in self.lab.scribe.kb.state.measuring:
-                self._work = self._thread.submit(self._measure_all)
+                self._work = self._threads.submit(self._measure_all)
         return self.wait(name)
 
     def _measure_all(self) -> None:
@@ -133,11 +154,19 @@ class Experiments:
         self._do_chores()
 
     def _measure_registered(self) -> None:
-        scribe = self.lab.scribe
-        for name in scribe.kb.state.measuring:
-            if not self.lab.halted.is_set():
+        tried = set[str]()
+        while untried := [name for name in self.lab.scribe.kb.state.measuring if name not in tried]:
+            tried.add(untried[0])
+            self._measure_once(untried[0])
+
+    def _measure_once(self, name: str) -> None:
+        listener = Listener(self.lab, name)
+        if not self.lab.halted.is_set() and self._listeners.setdefault(name, listener) is listener:
+            try:
                 with suppress(Stale):  # A review has ended it meanwhile.
-                    self._measure(scribe.kb.note(name, Experiment))
+                    self._measure(self.lab.scribe.kb.note(name, Experiment), listener)
+            finally:
+                del self._listeners[name]
 
     def _do_chores(self) -> None:
         lab, scribe = self.lab, self.lab.scribe
@@ -149,24 +178,29 @@ class Experiments:
                 self._confirm()
         after = scribe.kb.state.lineage
         if before and after and before != after and self.workspace.managed:
-            self.workspace.reset(after.champion_tree)
+            self._reset(after.champion_tree)
             if before.base != after.base and is_due(scribe.kb.state, scribe.store.clock()):
                 scribe.do(Restart("The base has moved, so a fresh run sets up the workspace."))
 
-    def _measure(self, note: Experiment) -> None:
+    def _reset(self, tree: str) -> None:
+        self.workspace.reset(tree)
+
+    def _measure(self, note: Experiment, listener: Listener) -> None:
         lab, kb = self.lab, self.lab.scribe.kb
         inherited = self._submitted is None or self._submitted[0] != note.id
         if inherited:
             restore_experiment(lab.code, kb, note)
-        self._listener = Listener(lab, note.id)
-        measured = lab.equipment.referee.measure(kb.measurement(note.id), self._listener)
+        measured = lab.measure(note.id, measured_so_far(kb, note.id), listener)
         record = measured.measurement
         # A win is not given up only because the hours ran out while it was measured again.
         put_off = note.id == kb.state.chores.attempt and lab.out_of_time()
-        if put_off or (lab.halted.is_set() and not self._listener.stop_reason()):
-            record = record.model_copy(update={"stopped": None})
-        verdict = lab.scribe.do(RecordSamples(note.id, record, measured.logs), "referee").get("verdict")
-        if verdict and note.kind == "duel":
+        halted = lab.halted.is_set() and not listener.stop_reason()
+        if record.stopped and (put_off or halted):
+            unfinished = record.model_copy(update={"stopped": None})
+            lab.scribe.do(RecordSamples(note.id, unfinished, measured.logs), "referee")
+            return
+        verdict = record_verdict(lab, RecordSamples(note.id, record, measured.logs))
+        if note.kind == "duel":
             self._return_to_champion(record.plan.trees, won=verdict == Verdict.WIN, inherited=inherited)
 
     def _return_to_champion(self, trees: Trees, *, won: bool, inherited: bool) -> None:
@@ -187,9 +221,9 @@ class Experiments:
             baseline=baseline, base=lineage.base_tree, champion=baseline, candidate=lineage.champion_tree
         )
         plan = plan_confirmation(kb.mission.settings, trees, timing=kb.state.timing)
-        record = self.lab.equipment.referee.measure(plan, Listener(self.lab)).measurement
-        if not record.stopped:
-            with suppress(Stale):
+        with suppress(Stale):
+            record = self.lab.measure(confirmation_sheet(kb), plan, Listener(self.lab)).measurement
+            if not record.stopped:
                 self.lab.scribe.do(RecordConfirmation(win, record), "referee")
 
     def _tree_at(self, revision: str) -> str:

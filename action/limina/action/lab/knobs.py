@@ -17,7 +17,8 @@ from limina.kb.settings import Knobs
 def tune_knobs(experiments: Experiments, hypothesis: str, knobs: Knobs, trials: int) -> Result:
     lab, workspace, kb = experiments.lab, experiments.workspace, experiments.lab.scribe.kb
     settings, lineage = kb.mission.settings, lineage_of(kb.state)
-    require_room_for_experiment(kb)
+    require_room_for_experiment(kb, experiments.at_once)
+    champion = experiments.catch_up()
     hypothesis, knobs, goal = kb.note(hypothesis, Hypothesis).id, knobs or settings.knobs, settings.goal
     if goal is None or not any(knobs.values()):
         raise Refused(
@@ -36,7 +37,7 @@ def tune_knobs(experiments: Experiments, hypothesis: str, knobs: Knobs, trials: 
 
     def evaluate(values: Values, seed: int) -> float | None:
         put(values)
-        changes = workspace.changes(lineage.champion_tree, settings.editable_paths)
+        changes = workspace.changes(champion, settings.editable_paths)
         if changes.invalid:
             raise Refused(changes.invalid)
         sample = lab.equipment.referee.trial(

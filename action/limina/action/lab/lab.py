@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from limina.action.lab.equipment import Equipment
 from limina.action.lab.purse import Purse
 from limina.action.lab.quiet import Quiet
-from limina.action.referee import Observer
+from limina.action.referee import Measured, Observer
 from limina.action.sandbox.policy import allow_line
 from limina.action.scribe import Scribe
 from limina.core import budget
@@ -20,6 +21,9 @@ from limina.core.operations.guidance import ReportBlockedHosts
 from limina.kb.errors import Refused
 from limina.kb.measurement import Measurement
 from limina.kb.verdict import decide
+
+if TYPE_CHECKING:
+    from limina.action.crew.foreman import Foreman
 
 # How much measuring a killed run can lose. A push costs more than a local commit.
 SECONDS_BETWEEN_SAVES = {"local": 5, "remote": 60}
@@ -34,7 +38,14 @@ class Lab:
     equipment: Equipment
     purse: Purse
     halted: threading.Event
+    foreman: "Foreman | None" = None
     quiet: Quiet = field(default_factory=Quiet)
+
+    def measure(self, name: str, record: Measurement, listener: Observer) -> Measured:
+        """Here, or with a `foreman` on several runners. `name` is that of its sheet on the board."""
+        if self.foreman:
+            return self.foreman.measure(name, record, listener)
+        return self.equipment.referee.measure(record, listener)
 
     def begin(self, commit: str, start_tree: str | None = None) -> None:
         """Preflight the mission on `commit`, and make that the baseline."""

@@ -10,7 +10,7 @@ from limina.core.operations.control import WaitFor
 from limina.core.operations.runs import Reserve
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.settings import Budget
-from limina.kb.state import Status
+from limina.kb.state import Spend, Status
 from limina.kb.usage import CostSource, Usage
 
 # Each reservation takes this share of the budget beyond what is needed now, so that few are written.
@@ -86,11 +86,11 @@ class Allowance(_Turnstile):
 
 
 class Purse(_Turnstile):
-    """A run's Meter. Once it turns a request away, the mission waits for a larger budget."""
+    """The Meter of a run, or of its measuring `job`. Once it turns a request away, the mission waits."""
 
-    def __init__(self, scribe: Scribe) -> None:
+    def __init__(self, scribe: Scribe, job: int | None = None) -> None:
         super().__init__(scribe.kb.state.largest_request)
-        self._scribe = scribe
+        self._scribe, self._job = scribe, job
         self._reserved = Usage()
         self._idle: threading.Timer | None = None
 
@@ -108,8 +108,16 @@ class Purse(_Turnstile):
                         self._scribe.do(WaitFor("budget", refusal))
 
     def _used_up(self, used: Usage) -> str | None:
+        return budget.exhausted(self._scribe.kb.state, self._spoken_for().plus(used, 0), "usd", "tokens")
+
+    def _spoken_for(self) -> Spend:
+        """What earlier runs spent, and what the mission's other jobs have used or reserved."""
         state = self._scribe.kb.state
-        return budget.exhausted(state, state.spend.plus(used, 0), "usd", "tokens")
+        spend, own = state.spend, state.lease_of(self._job)
+        for other in (lease for lease in state.leases if lease is not own):
+            reserved = Usage(usd=other.reserved_usd, input=other.reserved_tokens)
+            spend = spend.plus(_larger(other.used, reserved), 0)
+        return spend
 
     def _needs_price(self) -> str | None:
         state = self._scribe.kb.state
@@ -118,14 +126,14 @@ class Purse(_Turnstile):
         )
 
     def _reserve(self, requests: list[Usage]) -> None:
-        state, needed = self._scribe.kb.state, self._exposure(requests)
-        limits, reserved = state.limits, self._reserved
-        usd = _slice(needed.usd, self.used.usd, limits.usd, state.spend.usd)
+        kb, needed, gone = self._scribe.kb, self._exposure(requests), self._spoken_for()
+        limits, reserved, share = kb.state.limits, self._reserved, SLICE / (len(kb.state.crew) + 1)
+        usd = _slice(needed.usd, self.used.usd, limits.usd, gone.usd, share)
         tokens = (
-            _slice(needed.tokens, self.used.tokens, limits.tokens, state.spend.tokens) if limits.tokens else 0
+            _slice(needed.tokens, self.used.tokens, limits.tokens, gone.tokens, share) if limits.tokens else 0
         )
         if min(needed.usd, usd) > reserved.usd or min(needed.tokens, tokens) > reserved.tokens:
-            self._scribe.do(Reserve(self.used, usd, int(tokens), self._largest))
+            self._scribe.do(Reserve(self.used, usd, int(tokens), self._largest, self._job))
             self._reserved = Usage(usd=usd, input=int(tokens))
         if self._idle:
             self._idle.cancel()
@@ -140,13 +148,13 @@ class Purse(_Turnstile):
         with self._settled, suppress(LiminaError):
             if not self._in_flight:
                 self._reserved = Usage()
-                self._scribe.do(Reserve(self.used, 0, 0, self._largest))
+                self._scribe.do(Reserve(self.used, 0, 0, self._largest, self._job))
 
 
 def _larger(one: Usage, other: Usage) -> Usage:
     return Usage(input=max(one.tokens, other.tokens), usd=max(one.usd, other.usd))
 
 
-def _slice(needed: float, used: float, limit: float, spent_before: float) -> float:
+def _slice(needed: float, used: float, limit: float, spent_before: float, share: float) -> float:
     """What is needed and a slice more, within what the budget has left, and never less than was used."""
-    return max(used, min(needed + SLICE * limit, limit - spent_before))
+    return max(used, min(needed + share * limit, limit - spent_before))

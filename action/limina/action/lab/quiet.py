@@ -18,6 +18,7 @@ class Quiet:
         self._suspension: ExitStack | None = None
         self._waiting = self._waking = self._wakes = self._busy = 0
         self._call = threading.local()
+        self.awaited: list[str | None] = []
 
     @property
     def is_waiting(self) -> bool:
@@ -67,11 +68,13 @@ class Quiet:
                 self._waiting -= 1
                 self._resume_agent()
 
-    def wait_for(self, work: Future[Any]) -> bool:
-        """Wait until `work` is done or the agent is woken. Tell whether it is done."""
+    def wait_for(self, work: Future[Any], experiment: str | None = None) -> bool:
+        """Wait until `work` is done or the agent is woken, and tell which. It is in `awaited` meanwhile."""
         work.add_done_callback(lambda _: self._notify())
         with self.agent_waiting() as woken, self._changed:
+            self.awaited.append(experiment)
             self._changed.wait_for(lambda: work.done() or woken())
+            self.awaited.remove(experiment)
         return work.done()
 
     @contextmanager

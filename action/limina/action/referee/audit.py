@@ -30,10 +30,13 @@ Files = Mapping[str, Path]
 
 @dataclass(frozen=True, kw_only=True)
 class AuditedEvaluation(Evaluation):
-    """The audit costs a run, so it waits for the first pair that the candidate wins."""
+    """The audit costs a run, so it waits for the first pair that the candidate wins.
+
+    `audited` are the trees that have passed it, or for which it is another machine's order.
+    """
 
     plan: Plan
-    _passed: set[str | None] = field(default_factory=set)
+    audited: set[str | None] = field(default_factory=set)
 
     def compared(self, champion: Result, candidate: Result) -> Result:
         """Raises Failed if the audit does. That pair is then not recorded, so no win can skip the audit."""
@@ -44,16 +47,19 @@ class AuditedEvaluation(Evaluation):
             return candidate
         if not self.evaluator.outputs and (fault := _did_less(champion, candidate)):
             return Result(candidate.seed, error=self.commands.redactor.text(fault))
-        if candidate.arm.tree not in self._passed:
-            self.commands.observer.progress("Auditing the candidate")
-            try:
-                self._audit_checks(candidate.arm, candidate.seed)
-                if not self.evaluator.outputs:
-                    self._audit_run(champion.arm, candidate.arm, candidate.seed)
-            except Failed as failure:
-                raise Failed(self.commands.redactor.text(str(failure))) from failure
-            self._passed.add(candidate.arm.tree)
+        if candidate.arm.tree not in self.audited:
+            self.audit(champion.arm, candidate.arm, candidate.seed)
         return candidate
+
+    def audit(self, champion: Arm, candidate: Arm, seed: int) -> None:
+        self.commands.observer.progress("Auditing the candidate")
+        try:
+            self._audit_checks(candidate, seed)
+            if not self.evaluator.outputs:
+                self._audit_run(champion, candidate, seed)
+        except Failed as failure:
+            raise Failed(self.commands.redactor.text(str(failure))) from failure
+        self.audited.add(candidate.tree)
 
     def _audit_checks(self, candidate: Arm, seed: int) -> None:
         base, counts = self.arms.base, self.arms.tests_passed

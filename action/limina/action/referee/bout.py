@@ -1,6 +1,5 @@
 """Making the runs that the rule asks for, until it has a verdict."""
 
-import secrets
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -8,29 +7,26 @@ from typing import TypeVar
 from slugify import slugify
 
 from limina.action.referee.arms import Arm, not_its_fault
+from limina.action.referee.audit import AuditedEvaluation
 from limina.action.referee.commands import Failed, Step, ending
 from limina.action.referee.evaluation import Evaluation, Result, own_metrics, printed_metrics
 from limina.action.referee.metrics import read_metrics
 from limina.action.referee.observer import Stopped
-from limina.kb.knockout import sides_left
-from limina.kb.measurement import Draw, Measurement, Pair, Sample, Side
-from limina.kb.runs import Needed, PairStage, used_seeds
+from limina.kb.measurement import Measurement, Sample
+from limina.kb.orders import CHECKS, Answer, Order, Place, extended, new_order, new_seed, order_for, place_of
+from limina.kb.runs import Needed
 from limina.kb.text import number
 from limina.kb.verdict import next_step
 
+__all__ = ["Bout", "new_seed"]
 MOST_REPEATS = 20
 _PROGRESS = {"pairs": "Pair", "baseline_pairs": "Pair against the baseline", "fresh_pairs": "Fresh pair"}
 
 Made = TypeVar("Made")
 
 
-def new_seed() -> int:
-    """It fits a signed 32-bit integer, which every library takes."""
-    return secrets.randbelow(2**31)
-
-
 class Bout:
-    def __init__(self, measurement: Measurement, evaluation: Evaluation) -> None:
+    def __init__(self, measurement: Measurement, evaluation: AuditedEvaluation) -> None:
         self.record, self.plan = measurement, measurement.plan
         self.evaluation, self.commands = evaluation, evaluation.commands
         self.observer = self.commands.observer
@@ -38,31 +34,37 @@ class Bout:
 
     def run(self) -> None:
         """Raises Failed if the candidate cannot be set up or fails its checks, and Stopped to end early."""
-        self.commands.check_stop()
         if self.plan.kind != "probe":
-            self.evaluation.check(self._arm("candidate"), new_seed(), "candidate")
+            self.carry_out(new_order(self.record, CHECKS))
+        last: dict[Place, Order] = {}
         while isinstance(needed := next_step(self.record), Needed):
-            self.commands.check_stop()
-            self.record = self.record.model_copy(update={needed.stage: self._extended(needed)})
+            if (order := order_for(self.record, needed, last)) is None:
+                order = new_order(self.record, place_of(self.record, needed))
+                order = order.model_copy(update={"answer": Answer(runs=self.carry_out(order))})
+                last = {order.place: order}
+            self.record = extended(self.record, needed, order)
             self.observer.save(self.record)
 
-    def _extended(self, needed: Needed) -> object:
-        """The stage's field, with one more run or pair in it."""
-        match needed.stage:
+    def carry_out(self, order: Order) -> dict[str, Sample]:
+        """The runs of one order, by side or by revision. It raises as `run` does."""
+        self.commands.check_stop()
+        match order.stage:
+            case "checks":
+                self.evaluation.check(self._arm("candidate"), order.seed, "candidate")
+                return {}
+            case "audit":
+                self.evaluation.audit(self._arm("champion"), self._arm("candidate"), order.seed)
+                return {}
             case "first_run":
-                return self._single("candidate", self._unused_seed()).sample
+                return self._screen(order.seed)
             case "control_run":
-                assert self.record.first_run
-                return _sound("champion", self._single("champion", self.record.first_run.seed)).sample
+                return self._single("champion", order.seed)
             case "knockout":
-                return [*self.record.knockout, self._draw()]
+                return self._single(order.side, order.seed, f"Knockout run {order.index + 1}")
             case "probe_runs":
-                runs = self.record.probe_runs
-                return runs | {
-                    needed.revision: [*runs.get(needed.revision, ()), self._probe(needed.revision)]
-                }
-            case stage:
-                return [*getattr(self.record, stage), self._pair(stage)]
+                assert self.plan.probe
+                return {revision: self._probe(revision, order) for revision in self.plan.probe.at}
+        return self._pair(order)
 
     def _arm(self, role: str) -> Arm:
         trees = self.plan.trees
@@ -73,10 +75,6 @@ class Bout:
             if role == "candidate":
                 raise
             raise not_its_fault(role, failure) from failure
-
-    def _unused_seed(self) -> int:
-        used = used_seeds(self.record)
-        return next(seed for seed in iter(new_seed, None) if seed not in used)
 
     def _undisturbed(self, make: Callable[[], Made]) -> Made:
         """A timing that overlapped with the agent is dropped unseen, and made again."""
@@ -94,58 +92,55 @@ class Bout:
         self._timed |= any(metric.is_time for metric in asked)
         return result
 
-    def _single(self, role: str, seed: int, label: str = "One run") -> Result:
+    def _single(self, role: str, seed: int, label: str = "One run") -> dict[str, Sample]:
         result = self._undisturbed(partial(self._evaluate, self.evaluation, self._arm(role), seed, role))
         self.observer.progress(f"{label}: {self._shown(role, result)}")
-        return result
+        return {role: (_sound(role, result) if role == "champion" else result).sample}
 
-    def _draw(self) -> Draw:
-        """The side is drawn once, so a run that is disturbed and made again leaves the order as it was."""
-        side = secrets.choice(sides_left(self.record))
-        result = self._single(side, self._unused_seed(), f"Knockout run {len(self.record.knockout) + 1}")
-        return Draw(side=side, run=(_sound(side, result) if side == "champion" else result).sample)
+    def _screen(self, seed: int) -> dict[str, Sample]:
+        runs = self._single("candidate", seed)
+        needed = next_step(Measurement(plan=self.plan, first_run=runs["candidate"]))
+        needs_control = isinstance(needed, Needed) and needed.stage == "control_run"
+        return runs | self._single("champion", seed) if needs_control else runs
 
-    def _pair(self, stage: PairStage) -> Pair:
+    def _pair(self, order: Order) -> dict[str, Sample]:
+        stage, turn = order.stage, order.index + 1
         rival = "baseline" if stage == "baseline_pairs" else "champion"
         evaluation = self.evaluation.on_holdout() if stage == "holdout_pairs" else self.evaluation
         arms = {role: self._arm(role) for role in (rival, "candidate")}
-        turn = len(getattr(self.record, stage)) + 1
+        roles = [*arms] if order.side == "champion" else [*reversed(arms)]
         if stage == "holdout_pairs" and turn == 1:
             self.observer.progress("Confirming on the holdout")
-
-        def both() -> dict[str, Result]:
-            seed, order = self._unused_seed(), secrets.choice([[*arms], [*reversed(arms)]])
-            return {role: self._evaluate(evaluation, arms[role], seed, role) for role in order}
-
-        results = self._undisturbed(both)
+        results = self._undisturbed(
+            lambda: {role: self._evaluate(evaluation, arms[role], order.seed, role) for role in roles}
+        )
         champion = _sound(rival, results[rival])
         candidate = evaluation.compared(champion, results["candidate"])
         if stage in _PROGRESS:
             shown = f"{self._shown(rival, champion)}, {self._shown('candidate', candidate)}"
             self.observer.progress(f"{_PROGRESS[stage]} {turn}: {shown}")
-        first: Side = "champion" if next(iter(results)) == rival else "candidate"
-        return Pair(first=first, champion=champion.sample, candidate=candidate.sample)
+        return {"champion": champion.sample, "candidate": candidate.sample}
 
     def _shown(self, role: str, result: Result) -> str:
         name = self.evaluation.names[0]
         return f"{role} failed" if result.error else f"{role} {name} {number(result.metrics[name].value)}"
 
-    def _probe(self, revision: str) -> Sample:
+    def _probe(self, revision: str, order: Order) -> Sample:
         probe, commands = self.plan.probe, self.commands
         assert probe
+        commands.check_stop()
         name = f"revision-{list(probe.at).index(revision) + 1}-{slugify(revision, max_length=40)}"
         arm = self._revision(revision, name)
-        step = Step("command", probe.command, self.plan.evaluator.timeout, seed := new_seed())
+        step = Step("command", probe.command, self.plan.evaluator.timeout, order.seed)
         outcome = self._undisturbed(partial(commands.attempt, step, arm.room))
         failed = bool(outcome.exit_code or outcome.timed_out)
         commands.outcomes[f"{name}-{'failed' if failed else 'passed'}.log"] = outcome
         error = f"It {ending(step, outcome)}." if failed else None
-        turn = len(self.record.probe_runs.get(revision, ())) + 1
         self.observer.progress(
-            f"Run {turn} of {probe.repeat} at {revision}: {'failed' if failed else 'passed'}"
+            f"Run {order.index + 1} of {probe.repeat} at {revision}: {'failed' if failed else 'passed'}"
         )
         metrics = printed_metrics(read_metrics(outcome.stdout, outcome.stderr), commands.redactor)
-        return Result(seed, metrics | own_metrics(outcome), error).sample
+        return Result(order.seed, metrics | own_metrics(outcome), error).sample
 
     def _revision(self, revision: str, name: str) -> Arm:
         assert self.plan.probe

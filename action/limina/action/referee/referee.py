@@ -19,7 +19,8 @@ from limina.action.referee.preflight import run_preflight
 from limina.action.sandbox.protocol import Access, Room, Sandbox
 from limina.core.code import Code
 from limina.core.redaction import Redactor
-from limina.kb.measurement import Evaluator, Measurement, Preflight, Sample, Verdict
+from limina.kb.measurement import Evaluator, Measurement, Plan, Preflight, Sample, Verdict
+from limina.kb.orders import Answer, Order
 from limina.kb.quantities import Goal
 from limina.kb.settings import Settings
 from limina.kb.verdict import decide
@@ -74,9 +75,7 @@ class Referee:
         bout, ending = None, {}
         with self._lock:
             try:
-                arms = self._trusted_arms(plan.evaluator, plan.trees.base, commands)
-                names = plan.rule.metrics if plan.rule else []
-                bout = Bout(measurement, AuditedEvaluation(plan.evaluator, names, arms, commands, plan=plan))
+                bout = Bout(measurement, self._evaluation(plan, commands))
                 bout.run()
             except Failed as failure:
                 ending = {"invalid": str(failure)}
@@ -86,6 +85,20 @@ class Referee:
             won = (decision := decide(record)) and decision.verdict is Verdict.WIN
             self._champion = plan.trees.candidate if won or plan.kind == "confirm" else plan.trees.champion
         return Measured(record, commands.logs())
+
+    def carry_out(self, plan: Plan, order: Order, observer: Observer) -> Answer:
+        """One piece of a measurement that several machines share. Raises Stopped."""
+        commands = self._commands(observer)
+        with self._lock:
+            self._champion = plan.trees.champion
+            evaluation = self._evaluation(plan, commands)
+            evaluation.audited.add(plan.trees.candidate)
+            try:
+                runs = Bout(Measurement(plan=plan), evaluation).carry_out(order)
+            except Failed as failure:
+                return Answer(invalid=str(failure), logs=commands.logs())
+        telling = order.index == 0 or any(run.error for run in runs.values())
+        return Answer(runs=runs, logs=commands.logs() if telling else {})
 
     def preflight(
         self, settings: Settings, tree: str, observer: Observer, *, reveal: bool = False
@@ -128,6 +141,11 @@ class Referee:
         observer.progress("Running `setup` for the workspace")
         step = Step("setup", evaluator.setup, max(evaluator.timeout, FIRST_SETUP_SECONDS))
         commands.run(step, room, "workspace", keep_writes=True)
+
+    def _evaluation(self, plan: Plan, commands: Commands) -> AuditedEvaluation:
+        arms = self._trusted_arms(plan.evaluator, plan.trees.base, commands)
+        names = plan.rule.metrics if plan.rule else []
+        return AuditedEvaluation(plan.evaluator, names, arms, commands, plan=plan)
 
     def _arms_for(self, evaluator: Evaluator, tree: str, commands: Commands) -> Arms:
         if self._arms is None or not self._arms.serves(evaluator, tree):

@@ -45,7 +45,7 @@ class Attendant:
         self._observe()
         with self._lock:
             self._momentum.begin_turn()
-        return "\n\n".join(filter(None, [self._take_advice(), prompt]))
+        return "\n\n".join(filter(None, [self._take_advice(), self._experiments.news(), prompt]))
 
     def end_turn(self) -> Idleness:
         self._observe()
@@ -85,7 +85,8 @@ class Attendant:
             result = call_tool(self._desk, name, arguments, key)
             if name == "conclude":
                 self.review(direction=True)
-        return result | {"review": advice} if (advice := self._take_advice()) else result
+        extras = {"review": self._take_advice(), "meanwhile": self._experiments.news()}
+        return result | {name: text for name, text in extras.items() if text}
 
     def review(self, *, direction: bool) -> None:
         """Hold the reviews that are due. A mission that is wrapping up has no direction to choose."""

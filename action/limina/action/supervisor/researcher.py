@@ -15,7 +15,6 @@ from limina.action.sandbox.protocol import Room
 from limina.action.supervisor.inbox import Inbox, render_guidance
 from limina.action.tools.calling import CallTool
 from limina.core.code import PatchConflict
-from limina.core.operations.experiments import lineage_of
 from limina.core.operations.runs import Warn
 from limina.kb.notes import Run
 from limina.kb.settings import EngineName
@@ -140,7 +139,7 @@ class Researcher:
     def _restore_edits(self, saved: Saved | None) -> str:
         """Return what to tell the agent of its workspace."""
         kb, workspace = self._lab.scribe.kb, self._experiments.workspace
-        champion = lineage_of(kb.state).champion_tree
+        champion = self._experiments.footing
         try:
             tree = self._lab.code.apply(champion, unfinished_edits(kb, saved))
         except PatchConflict:

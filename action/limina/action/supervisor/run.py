@@ -14,6 +14,7 @@ from limina.action.lab.purse import Purse
 from limina.action.options import RunOptions
 from limina.action.referee.observer import Stopped
 from limina.action.scribe import Scribe
+from limina.action.supervisor.sharing import crew_at_work, foreman_for
 from limina.action.supervisor.turns import Turns
 from limina.action.supervisor.watch import Ending, Watch, repeating
 from limina.core.champion import restore_champion
@@ -124,8 +125,11 @@ class Run:
             )
             scribe.do(Configure(engine, not equipment.sandbox.isolated, options.ceiling))
             restore_champion(host.code, scribe.kb)
-            lab = Lab(host.code, scribe, equipment, self._purse, threading.Event())
+            lab = Lab(
+                host.code, scribe, equipment, self._purse, threading.Event(), foreman_for(scribe, options)
+            )
             watch = Watch(lab, options.stop, self._deadline)
+            stack.enter_context(crew_at_work(lab, watch, options, self._warn))
             stack.enter_context(repeating(lambda: host.intake(self._mission), self._warn, options.stop))
             self._publisher = stack.enter_context(repeating(self._publish, self._warn, options.stop))
             stack.enter_context(repeating(watch.tick, watch.fail, options.stop))

@@ -8,6 +8,7 @@ from limina.action.engines.protocol import EngineFailure, FailureKind
 from limina.action.lab.equipment import MODEL_ENGINES
 from limina.action.lab.experiments import Experiments
 from limina.action.lab.lab import Lab
+from limina.action.lab.side_by_side import SideBySide
 from limina.action.options import RunOptions
 from limina.action.sandbox.protocol import Room
 from limina.action.supervisor.attendant import Attendant
@@ -34,7 +35,9 @@ class Turns:
         keeper = make_keeper(host, lab, options, name) if self._is_model else None
         self._reviews = Reviews(host, lab, name) if self._is_model else None
         room = Room(lab.equipment.scratch / "workspace", lab.equipment.scratch / "home")
-        self._experiments = Experiments(lab, make_workspace(lab, room, set_up=self._is_model))
+        # The tuner's next round depends on this one's verdict.
+        way = SideBySide if lab.foreman and self._is_model else Experiments
+        self._experiments = way(lab, make_workspace(lab, room, set_up=self._is_model))
         self._attendant = Attendant(host, self._experiments, self._reviews)
         self._researcher = Researcher(
             name, self._experiments, room, self._attendant.inbox, self._call, keeper

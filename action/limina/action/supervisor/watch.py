@@ -27,7 +27,7 @@ class Ending(StrEnum):
 
 @contextmanager
 def repeating(
-    step: Callable[[], None], on_error: Callable[[Exception], None], hurry: threading.Event
+    step: Callable[[], object], on_error: Callable[[Exception], None], hurry: threading.Event
 ) -> Iterator[threading.Thread]:
     """Call `step` again and again in a thread. Leaving waits for its last call, unless `hurry` is set."""
     done = threading.Event()

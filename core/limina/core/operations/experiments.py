@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from limina.core import budget
 from limina.core.lifecycle import require_running
@@ -40,10 +41,12 @@ def caveats_of(state: State) -> list[str]:
     return [NOT_ISOLATED] * (state.engine == EngineName.EXTERNAL) + [NOT_SANDBOXED] * state.unsandboxed
 
 
-def require_room_for_experiment(kb: Kb) -> None:
-    state = kb.state
+def require_room_for_experiment(kb: Kb, at_once: int = 1) -> None:
+    state, holdout = kb.state, kb.mission.settings.holdout
     require_running(state)
-    if state.measuring:
+    # Each duel under way may need one of the holdout's attempts.
+    attempts_left = holdout.attempts - state.holdout_used if holdout else at_once
+    if len(state.measuring) >= max(min(at_once, attempts_left), 1):
         raise Refused(f"{state.measuring[0]} is still being measured. Call `wait` for it first.")
     if state.chores.champion_is_outdated:
         raise Refused("A review has changed the champion, which is being rebuilt. End your turn.")
@@ -55,7 +58,8 @@ def require_room_for_experiment(kb: Kb) -> None:
 class Register:
     """`patch` turns the tree `champion` into `candidate`. `invalid` is why it may not be measured.
 
-    With `again`, a review made it necessary, so it is not refused for the agent's limits.
+    With `again`, a new champion made it necessary, so it is not refused for the agent's limits.
+    `at_once` is how many experiments may be measured side by side.
     """
 
     hypotheses: tuple[str, ...]
@@ -66,11 +70,12 @@ class Register:
     invalid: str | None = None
     quick: bool = False
     probe: Probe | None = None
-    again: bool = False
+    again: Literal["for a review", "after a win"] | None = None
+    at_once: int = 1
 
     def apply(self, kb: Transaction) -> Result:
         if not self.again:
-            require_room_for_experiment(kb)
+            require_room_for_experiment(kb, self.at_once)
         state, lineage = kb.state, lineage_of(kb.state)
         if not self.hypotheses:
             raise BadInput("An experiment needs a hypothesis. Register one with `hypothesize`.")
@@ -119,7 +124,7 @@ class Register:
                 candidate_number=state.candidates + 1,
                 quick=self.quick,
                 recent=state.recent,
-                holdout_allowed=self.again
+                holdout_allowed=self.again == "for a review"
                 or not settings.holdout
                 or state.holdout_used < settings.holdout.attempts,
                 timing=state.timing,
@@ -131,6 +136,8 @@ class Register:
             return measurement.model_copy(update={"invalid": invalid})
         if measurement.plan.kind == "duel":
             if earlier := kb.files.read(layout.duel_path(duel_key(measurement.plan))):
+                if earlier.decode() in state.measuring:
+                    raise Refused(f"That very change is being measured as {earlier.decode()}. Call `wait`.")
                 measurement = planned(kb.measurement(earlier.decode()))
             assert measurement.plan.rule
             state.candidates = max(state.candidates, measurement.plan.rule.candidate_number)
@@ -201,6 +208,32 @@ class RecordSamples:
         elif decision.verdict == Verdict.NO_GAIN:
             _set_status(kb, note.parents, "REJECTED", replacing=("TESTING",))
         return {"id": note.id, "verdict": decision.verdict.value}
+
+
+@dataclass(frozen=True)
+class Supersede:
+    """End a duel that beat an outdated champion. `patch` makes the same change to the present one.
+
+    Without a patch, the change no longer applies.
+    """
+
+    samples: RecordSamples
+    champion: str
+    candidate: str
+    patch: bytes
+
+    def apply(self, kb: Transaction) -> Result:
+        note = kb.note(self.samples.experiment, Experiment)
+        if self.champion != lineage_of(kb.state).champion_tree:
+            return {}
+        outcome = "Its change does not apply to the new one, or is in it already"
+        if self.patch and not note.finished:
+            arms = (self.champion, self.candidate, self.patch)
+            again = Register(tuple(note.parents), note.title, *arms, again="after a win").apply(kb)
+            outcome = f"Its change is measured again as {again['id']}"
+        reason = f"It beat a champion that another win has since replaced. {outcome}."
+        record = self.samples.measurement.model_copy(update={"outdated": reason})
+        return replace(self.samples, measurement=record).apply(kb)
 
 
 def _set_status(kb: Transaction, hypotheses: list[str], status: str, replacing: tuple[str, ...]) -> None:

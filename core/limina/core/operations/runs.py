@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from limina.core.headway import HEADWAY, Idleness, headway_of
+from limina.core.store.command import LeaseLost
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.errors import Refused
 from limina.kb.notes import Run
@@ -35,7 +36,7 @@ class TakeLease:
             if lease.epoch != self.dead_epoch and lease.deadline > kb.now:
                 who = f"{'process' if lease.holder.kind == 'process' else 'Actions run'} {lease.holder.id}"
                 raise LeaseHeld(f"Mission {state.mission} is being worked on by {who}.")
-            _forfeit(kb, lease)
+            forfeit_lease(kb, lease)
         state.epoch += 1
         times = {"taken": kb.now, "last_write": kb.now, "deadline": self.deadline}
         state.lease = Lease(epoch=state.epoch, holder=self.holder, counts_time=self.counts_time, **times)
@@ -64,15 +65,16 @@ class Configure:
 
 @dataclass(frozen=True)
 class Reserve:
-    """Record what the run has used so far, and how much it may use in all before it asks again."""
+    """Record what the run, or its measuring `job`, has used, and how much it may use before it asks again."""
 
     used: Usage
     usd: float
     tokens: int
     largest_request: Usage
+    job: int | None = None
 
     def apply(self, kb: Transaction) -> Result:
-        lease = _held(kb)
+        lease = lease_held(kb, self.job)
         lease.used, lease.reserved_usd, lease.reserved_tokens = self.used, self.usd, self.tokens
         kb.state.largest_request = self.largest_request
         return {}
@@ -90,7 +92,7 @@ class EndTurn:
     resumed: bool | None = None
 
     def apply(self, kb: Transaction) -> Result:
-        lease, headway = _held(kb), headway_of(kb)
+        lease, headway = lease_held(kb), headway_of(kb)
         lease.used, headway.idle = self.used, headway.idle + self.idleness
         kb.write(HEADWAY, headway)
         if self.worked:
@@ -143,31 +145,38 @@ class ReleaseLease:
     used: Usage | None = None
 
     def apply(self, kb: Transaction) -> Result:
-        lease = _held(kb)
-        _close(kb, lease, self.used or lease.used, kb.now, self.ending)
+        lease = lease_held(kb)
+        close_lease(kb, lease, self.used or lease.used, kb.now, self.ending)
         return {}
 
 
-def _held(kb: Transaction) -> Lease:
-    if kb.state.lease is None:
+def lease_held(kb: Transaction, job: int | None = None) -> Lease:
+    if lease := kb.state.lease_of(job):
+        return lease
+    if job is None:
         raise Refused("No run holds this mission's lease.")
-    return kb.state.lease
+    raise LeaseLost(f"Measuring job {job} was given up for lost, so it writes nothing more.")
 
 
-def _forfeit(kb: Transaction, lease: Lease) -> None:
+def forfeit_lease(kb: Transaction, lease: Lease) -> None:
     """Nobody knows how much of its reserve a lost run used, so all of it counts."""
     usd, tokens = (
         max(lease.reserved_usd - lease.used.usd, 0),
         max(lease.reserved_tokens - lease.used.tokens, 0),
     )
     ending = f"lost, and forfeited its reserve of ${usd:.2f}" if usd else "lost"
-    _close(kb, lease, lease.used, min(kb.now, lease.deadline, lease.last_write + TIME_SLICE), ending)
+    close_lease(kb, lease, lease.used, min(kb.now, lease.deadline, lease.last_write + TIME_SLICE), ending)
     kb.state.spend.usd += usd
     kb.state.spend.tokens += tokens
 
 
-def _close(kb: Transaction, lease: Lease, used: Usage, ended: datetime, ending: str) -> None:
-    kb.state.spend, kb.state.lease = kb.state.spend.plus(used, lease.seconds(ended)), None
+def close_lease(kb: Transaction, lease: Lease, used: Usage, ended: datetime, ending: str = "") -> None:
+    state = kb.state
+    state.spend = state.spend.plus(used, lease.seconds(ended))
+    if lease is state.lease:
+        state.lease = None
+    else:
+        state.crew.remove(lease)
     if lease.run:
         run = kb.note(lease.run, Run)
         run.ended, run.ending, run.usage = ended, ending, used

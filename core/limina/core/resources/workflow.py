@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 
-from limina.core.resources.rules import Kind, check_name
+from limina.core.resources.rules import PROVIDER_KEYS, Kind, check_name
 from limina.kb.errors import BadInput
 
 BEGIN, END = "# limina:resources", "# limina:end"
@@ -21,14 +21,14 @@ def variables_from(environ: Mapping[str, str]) -> dict[str, str]:
 def add_to_workflow(text: str, name: str, kind: Kind) -> str:
     """The workflow with this resource's line in every marked block."""
     name = check_name(name)
-    key, context = (name, "secrets") if kind == "secret" else (VARIABLE_PREFIX + name, "vars")
+    key, value = (name, f"secrets.{name}") if kind == "secret" else (VARIABLE_PREFIX + name, f"vars.{name}")
+    if key in PROVIDER_KEYS:  # A measuring job gets it only if the evaluator calls that provider.
+        value = f"!contains(inputs.withhold, '{name}') && {value} || ''"
 
     def add(lines: list[str], begin: int, end: int) -> None:
         # GitHub rejects a workflow whose `env:` has a key twice, inside the markers or not.
         if key not in map(_key, _siblings(lines, begin)):
-            lines.insert(
-                end, lines[begin].replace(lines[begin].strip(), f"{key}: ${{{{ {context}.{name} }}}}")
-            )
+            lines.insert(end, lines[begin].replace(lines[begin].strip(), f"{key}: ${{{{ {value} }}}}"))
 
     return _edited(text, add)
 

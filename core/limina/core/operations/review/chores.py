@@ -111,9 +111,8 @@ class MeasureAgain:
         current = self.champion == lineage_of(state).champion_tree and not state.measuring
         if current and state.chores.again[:1] == [note.id]:
             arms = (self.champion, self.candidate, self.patch)
-            state.chores.attempt = Register(tuple(note.parents), note.title, *arms, again=True).apply(kb)[
-                "id"
-            ]
+            again = Register(tuple(note.parents), note.title, *arms, again="for a review")
+            state.chores.attempt = again.apply(kb)["id"]
         return {}
 
 
@@ -152,6 +151,7 @@ class RecordVerification:
         if self.name not in kb.state.chores.verify:
             return {}
         kb.state.chores.verify.remove(self.name)
+        kb.state.chores.verified += 1
         if isinstance(self.again, str):
             kb.emit("notice", f"**{self.name} could not be verified.** {inline(self.again)}", self.name)
             return {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from limina.core.board import measured_so_far
 from limina.core.champion import tree_before
 from limina.core.lifecycle import move
 from limina.core.operations.experiments import RecordSamples, lineage_of
@@ -14,7 +15,7 @@ from limina.kb.standing import recorded_standing
 from limina.kb.state import Win
 from limina.kb.verdict import decide
 
-_OUTDATED = "a review changed the champion, so this change will be measured again"
+_OUTDATED = "A review changed the champion, so this change will be measured again."
 
 
 def names(wins: Sequence[Win]) -> str:
@@ -25,11 +26,10 @@ def outdate_champion(kb: Transaction) -> None:
     """No duel with the present champion goes on, and no agent goes on editing it."""
     state, chores = kb.state, kb.state.chores
     for name in [name for name in state.measuring if kb.note(name, Experiment).kind == "duel"]:
-        record = kb.measurement(name)
+        record = measured_so_far(kb, name)
         decision = decide(record)
         if decision is None or decision.verdict == Verdict.WIN:
-            ending = {"invalid": f"{_OUTDATED.capitalize()}."} if decision else {"stopped": _OUTDATED}
-            record = record.model_copy(update=ending)
+            record = record.model_copy(update={"outdated": _OUTDATED})
             chores.again += [name] * (name != chores.attempt)
         RecordSamples(name, record).apply(kb)
     chores.attempt = None

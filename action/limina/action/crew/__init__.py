@@ -1,0 +1,1 @@
+"""Measuring on several runners at once, for `parallel`. docs/parallel.md explains it."""

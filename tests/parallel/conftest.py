@@ -1,0 +1,1 @@
+from tests.github.conftest import repo  # noqa: F401
