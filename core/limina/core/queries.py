@@ -110,15 +110,15 @@ def search(store: Store, query: str, limit: int = 10) -> list[Json]:
 def export(store: Store, directory: Path) -> int:
     """Write `directory/kb`, and return how many files it has."""
     store.read()
-    snapshot = store.snapshot()
-    files = {path: snapshot.read(path) or b"" for path in snapshot.walk("kb")}
+    files = store.snapshot().files("kb")
     for path in (f"kb/{name}" for name in walk(Folder(directory / "kb"))):
         if not (directory / path).is_dir() and not _is_replaceable(store, directory / path, files.get(path)):
             raise BadInput(
                 f"{directory / path} holds changes that are not in the mission. Export to another folder."
             )
+    for folder in {path.rpartition("/")[0] for path in files}:
+        (directory / folder).mkdir(parents=True, exist_ok=True)
     for path, data in files.items():
-        (directory / path).parent.mkdir(parents=True, exist_ok=True)
         (directory / path).write_bytes(data)
     return len(files)
 

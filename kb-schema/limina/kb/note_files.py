@@ -9,7 +9,7 @@ from limina.kb.document import Document, parse_document
 from limina.kb.errors import FileProblem
 from limina.kb.explain import explain
 from limina.kb.notes import KINDS, Note
-from limina.kb.text import unescape
+from limina.kb.text import decode, unescape
 
 _PATH = re.compile(r"(.+)/(([A-Z]+)[0-9]{3,9})-[^/]+\.md")
 _LABEL = re.compile(r"^> \*\*([A-Za-z ]+)\*\*:(.*)", re.MULTILINE)
@@ -32,6 +32,10 @@ def labels(document: Document) -> dict[str, str]:
             key = label.lower().replace(" ", "_")
             found[_LABEL_KEYS.get(key, key)] = value
     return found
+
+
+def read_note(data: bytes, path: str) -> Note:
+    return parse_note(decode(data, path), path)
 
 
 def parse_note(text: str, path: str) -> Note:

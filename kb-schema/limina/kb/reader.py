@@ -14,11 +14,12 @@ from limina.kb.fixed_notes import parse_active, parse_state
 from limina.kb.links import ACTIVE, CHALLENGE, STATE
 from limina.kb.measurement import Measurement, Preflight
 from limina.kb.mission import Mission, parse_challenge
-from limina.kb.note_files import identify_path, parse_note
+from limina.kb.note_files import identify_path, read_note
 from limina.kb.notes import Note, identify, note_id
 from limina.kb.state import Active, Event, State
 from limina.kb.text import decode, shorten
 
+SMALL_NOTE = 8192
 N = TypeVar("N", bound=Note)
 M = TypeVar("M", bound=BaseModel)
 
@@ -57,6 +58,9 @@ def walk(files: Files, folder: str = "") -> Iterator[str]:
     for name in sorted(set(files.names(folder)) - {".git", ".obsidian"}):
         path = f"{folder}/{name}".lstrip("/")
         yield from walk(files, path) if files.names(path) else [path]
+
+
+_shared_note = lru_cache(maxsize=512)(read_note)
 
 
 @lru_cache(maxsize=16)
@@ -117,7 +121,11 @@ class Kb:
     def find(self, name: str) -> Note | None:
         identity = identify(name)
         path = self.path_of(*identity) if identity else None
-        return parse_note(self.text(path), path) if path else None
+        return self._parse(self.data(path), path) if path else None
+
+    def _parse(self, data: bytes, path: str) -> Note:
+        """Readers share a note, so they must not change it."""
+        return (_shared_note if len(data) <= SMALL_NOTE else read_note)(data, path)
 
     def note(self, name: str, kind: type[N]) -> N:
         """The note of that kind with this id, or a refusal that says which there are."""

@@ -9,9 +9,11 @@ from pathlib import Path
 from limina.kb.notes import Guidance, GuidanceKind, Hypothesis, Note
 
 MAX_TERMS = 64
+MANY_CLAIMS, FEWEST_TERMS = 100, 20
 # Part of the index's file name, so that two versions of Limina never share one.
 INDEX_FORMAT = 2
 _SCHEMA = """
+PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS version (name TEXT);
 CREATE TABLE IF NOT EXISTS notes (id TEXT PRIMARY KEY, title TEXT, status TEXT, remark INTEGER);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(id, title, body, tokenize='porter unicode61');
@@ -62,7 +64,7 @@ class SearchIndex:
             "SELECT notes.id, notes.title, status, snippet(words, 2, '', '', '…', 24) "
             "FROM words JOIN notes ON notes.rowid = words.rowid "
             f"WHERE words MATCH ? AND remark <= {int(remarks)} ORDER BY bm25(words, 5, 3, 1) LIMIT ?",
-            query,
+            terms(query),
             limit,
         )
 
@@ -73,15 +75,19 @@ class SearchIndex:
             "FROM claims JOIN notes ON notes.rowid = claims.rowid WHERE claims MATCH ? "
             "ORDER BY bm25(claims, 2, 1) * (CASE status WHEN 'REJECTED' THEN 1.2 ELSE 1 END), length(id), id "
             "LIMIT ?",
-            claim,
+            self._telling(terms(claim)),
             limit,
         )
 
-    def _hits(self, select: str, query: str, limit: int) -> list[Hit]:
-        if not (wanted := terms(query)):
-            return []
-        spellings = (spelling for term in wanted for spelling in _spellings(term))
-        rows = self._db.execute(select, (" OR ".join(f'"{word}"' for word in spellings), limit))
+    def _telling(self, words: list[str]) -> list[str]:
+        """Without the words that many claims share: they take most of the time, and change little."""
+        count = "SELECT count(*) FROM claims WHERE claims MATCH ?"
+        found = sorted((self._db.execute(count, (_any_of([word]),)).fetchone()[0], word) for word in words)
+        shared = [word for claims, word in found if claims > 1][:FEWEST_TERMS]
+        return [word for claims, word in found if claims <= MANY_CLAIMS or word in shared]
+
+    def _hits(self, select: str, words: list[str], limit: int) -> list[Hit]:
+        rows = self._db.execute(select, (_any_of(words), limit)).fetchall() if words else []
         return [Hit(name, title, status, " ".join(excerpt.split())) for name, title, status, excerpt in rows]
 
     def _put(self, note: Note) -> None:
@@ -112,6 +118,10 @@ def is_remark(note: Note) -> bool:
 def terms(text: str) -> list[str]:
     words = list(dict.fromkeys(re.findall(r"\w+", text.lower())))
     return ([word for word in words if not _STOP_WORD.fullmatch(word)] or words)[:MAX_TERMS]
+
+
+def _any_of(words: list[str]) -> str:
+    return " OR ".join(f'"{spelling}"' for word in words for spelling in _spellings(word))
 
 
 def _spellings(word: str) -> list[str]:

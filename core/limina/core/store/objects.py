@@ -1,17 +1,21 @@
 """Reading and writing git objects with as few processes as possible."""
 
 import functools
+import io
 import os
 import re
 import subprocess
 import threading
 import weakref
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from limina.core.git import AUTHOR_EMAIL, AUTHOR_NAME, Git, GitError, git_environment
 
+Entries = dict[str, tuple[bytes, bytes]]
 _FOLDER_MODE = b"40000"
+_MOST_BLOBS, _SMALL = 512, 8192
+_FEW_FILES = 20
 
 
 class Objects:
@@ -20,6 +24,7 @@ class Objects:
     def __init__(self, git: Git) -> None:
         self.git = git
         self._lock = threading.Lock()
+        self._blobs: dict[bytes, bytes] = {}
         # Its own session keeps Ctrl-C from ending it while the run still has to save.
         self._process = subprocess.Popen(
             git.command("cat-file", "--batch"),
@@ -30,7 +35,7 @@ class Objects:
             start_new_session=True,
         )
         weakref.finalize(self, self._process.communicate)
-        self.tree = functools.lru_cache(maxsize=64)(functools.partial(_read_tree, weakref.proxy(self)))
+        self.tree = functools.lru_cache(maxsize=32)(functools.partial(_read_tree, weakref.proxy(self)))
 
     def read(self, name: str) -> tuple[str, bytes] | None:
         """The id and the content of the object that `name` names."""
@@ -45,15 +50,38 @@ class Objects:
                 return None
             return header[0].decode(), answers.read(int(header[2]) + 1)[:-1]
 
+    def blob(self, identity: bytes) -> bytes | None:
+        """Small ones are kept for a while, since one version of a kb is much like the last."""
+        if (data := self._blobs.get(identity)) is None and (found := self.read(identity.hex())):
+            if len(self._blobs) >= _MOST_BLOBS:
+                self._blobs.clear()
+            if len(data := found[1]) <= _SMALL:
+                self._blobs[identity] = data
+        return data
+
+    def blobs(self, identities: Iterable[bytes]) -> Iterator[bytes]:
+        """Many at once, from a process of their own, which saves a round trip for each."""
+        wanted = "".join(f"{identity.hex()}\n" for identity in identities).encode()
+        answers = io.BytesIO(self.git.run("cat-file", "--batch", "--buffer", stdin=wanted))
+        for header in map(bytes.split, answers):
+            if len(header) != 3:
+                raise _missing(header[0].decode(), self.git)
+            yield answers.read(int(header[2]) + 1)[:-1]
+
     def resolve(self, name: str) -> str | None:
         return found[0] if (found := self.read(name)) else None
 
 
-def _read_tree(objects: Objects, name: str) -> dict[str, tuple[bytes, bytes]]:
+def _missing(name: str, git: Git) -> GitError:
+    return GitError(f"The git object {name} is missing from {git.directory}.")
+
+
+def _read_tree(objects: Objects, name: str) -> Entries:
     if (found := objects.read(name)) is None:
-        raise GitError(f"The git object {name} is missing from {objects.git.directory}.")
-    entries = re.findall(rb"(\d+) ([^\0]+)\0(.{%d})" % (len(found[0]) // 2), found[1], re.DOTALL)
-    return {file.decode(errors="surrogateescape"): (mode, identity) for mode, file, identity in entries}
+        raise _missing(name, objects.git)
+    parts = re.split(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(found[0]) // 2), found[1])
+    names = b"\0".join(parts[2::4]).decode(errors="surrogateescape").split("\0")
+    return dict(zip(names, zip(parts[1::4], parts[3::4], strict=True), strict=False))
 
 
 @dataclass(frozen=True)
@@ -62,28 +90,51 @@ class Snapshot:
 
     objects: Objects
     commit: str | None
+    _folders: dict[str, Entries] = field(default_factory=dict, compare=False, repr=False)
 
     def read(self, path: str) -> bytes | None:
         folder, _, name = path.rpartition("/")
         mode, identity = self._entries(folder).get(name, (_FOLDER_MODE, b""))
-        found = None if mode == _FOLDER_MODE else self.objects.read(identity.hex())
-        return found[1] if found else None
+        return None if mode == _FOLDER_MODE else self.objects.blob(identity)
 
     def names(self, folder: str) -> list[str]:
         return list(self._entries(folder))
 
+    def files(self, folder: str) -> dict[str, bytes]:
+        """Every file under `folder`, by its path."""
+        identities = dict(self._walk(folder, self._entries(folder)))
+        return dict(zip(identities, self.objects.blobs(identities.values()), strict=True))
+
     def walk(self, folder: str) -> Iterator[str]:
         """The path of every file under `folder`."""
-        for name, (mode, _) in self._entries(folder).items():
-            if name in (".", "..") or "/" in name:
-                raise GitError(f"The branch has a file with the forbidden name {folder}/{name}.")
-            yield from self.walk(f"{folder}/{name}") if mode == _FOLDER_MODE else [f"{folder}/{name}"]
+        return (path for path, _ in self._walk(folder, self._entries(folder)))
 
-    def _entries(self, folder: str) -> dict[str, tuple[bytes, bytes]]:
-        entries = self.objects.tree(f"{self.commit}^{{tree}}") if self.commit else {}
-        for name in filter(None, folder.split("/")):
-            mode, identity = entries.get(name, (b"", b""))
+    def changed_since(self, old: "Snapshot", folder: str) -> set[str]:
+        """The names directly in `folder` that were added, changed or removed."""
+        before, now = old._entries(folder), self._entries(folder)
+        return set() if before is now else {name for name, _ in before.items() ^ now.items()}
+
+    def _walk(self, folder: str, entries: Entries) -> Iterator[tuple[str, bytes]]:
+        for name, (mode, identity) in entries.items():
+            if name.lower() in (".", "..", ".git") or "/" in name:
+                raise GitError(f"The branch has a file with the forbidden name {folder}/{name}.")
+            if mode == _FOLDER_MODE:
+                yield from self._walk(f"{folder}/{name}", _read_tree(self.objects, identity.hex()))
+            else:
+                yield f"{folder}/{name}", identity
+
+    def _entries(self, folder: str) -> Entries:
+        if (entries := self._folders.get(folder)) is not None:
+            return entries
+        if folder:
+            above, _, name = folder.rstrip("/").rpartition("/")
+            mode, identity = self._entries(above).get(name, (b"", b""))
             entries = self.objects.tree(identity.hex()) if mode == _FOLDER_MODE else {}
+        else:
+            entries = self.objects.tree(f"{self.commit}^{{tree}}") if self.commit else {}
+        # Deeper down, each experiment has a folder.
+        if folder.count("/") < 3:
+            self._folders[folder] = entries
         return entries
 
 
@@ -96,7 +147,9 @@ def write_commit(git: Git, parent: str | None, files: Mapping[str, bytes], messa
     header = f"commit refs/limina-unused\nmark :1\ncommitter {AUTHOR_NAME} <{AUTHOR_EMAIL}> {when} +0000\n"
     stream = [header.encode(), sized(message.encode()), f"from {parent}\n".encode() if parent else b""]
     for path, data in files.items():
-        quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+        quoted = re.sub(rb"[^\w./-]", lambda byte: b"\\%03o" % ord(byte[0]), os.fsencode(path))
         stream += [b'M 100644 inline "%s"\n' % quoted, sized(data)]
     stream.append(b"\nget-mark :1\nreset refs/limina-unused\n\ndone\n")
-    return git.text("fast-import", "--quiet", "--done", stdin=b"".join(stream))
+    # Compressing a large folder's listing would take half of a write's time. `git gc` does it later.
+    level = f"core.compression={int(len(files) > _FEW_FILES)}"
+    return git.text("-c", level, "fast-import", "--quiet", "--done", stdin=b"".join(stream))

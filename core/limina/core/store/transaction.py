@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from limina.kb import layout
 from limina.kb.fixed_notes import render_active, render_state
 from limina.kb.links import ACTIVE, STATE, fixed_links
+from limina.kb.note_files import read_note
 from limina.kb.notes import Note, note_id
 from limina.kb.reader import Files, Kb, N
 from limina.kb.state import Active, Event
@@ -59,6 +60,10 @@ class Transaction(Kb):
 
     def path_of(self, kind: type[Note], name: str) -> str | None:
         return self._added.get(name) or super().path_of(kind, name)
+
+    def _parse(self, data: bytes, path: str) -> Note:
+        """An operation changes the notes that it finds, so it gets its own."""
+        return read_note(data, path)
 
     def write(self, path: str, content: str | bytes | BaseModel) -> None:
         if isinstance(content, BaseModel):
