@@ -17,8 +17,6 @@ from limina.core.operations.control import Control
 from limina.kb.measurement import Preflight
 from limina.kb.mission import parse_mission
 from tests import tiny
-from tests.fake_github import shapes
-from tests.fake_github.api.call import operation
 from tests.repositories import make_repository
 from tests.store.story import Story
 from tests.terminal import LIMINA, Terminal
@@ -26,16 +24,6 @@ from tests.terminal import LIMINA, Terminal
 TOKEN = "local-token-0123456789"
 FRIEND = "https://friend.example"
 PEOPLE = {"stranger": "mallory", "viewer": "vera", "editor": "bob", "owner": "alice"}
-
-
-@operation("repos/list-collaborators", "metadata:read", role="write")
-def list_collaborators(call):
-    def shown(login):
-        roles = {"admin": "admin", "push": "write", "pull": "read"}
-        may = {name: call.repo.has_role(login, role) for name, role in roles.items()}
-        return shapes.user(call.github, login) | {"permissions": may, "role_name": call.repo.role(login)}
-
-    return call.page(call.repo.collaborators, shown)
 
 
 class Served:

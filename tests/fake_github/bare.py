@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 from tests.fake_github.refusal import Refusal
 
@@ -32,11 +34,19 @@ class Bare:
             self("update-ref", "refs/heads/main", self.commit(files, None, "Start", by))
 
     def refs(self):
-        return dict(
-            line.split() for line in self("for-each-ref", "--format=%(refname) %(objectname)").splitlines()
-        )
+        """From the files, since nearly every request asks, and git would be most of its time."""
+        packed = self.directory / "packed-refs"
+        lines = packed.read_text().splitlines() if packed.exists() else []
+        refs = {line[41:]: line[:40] for line in lines if line[0] not in "#^"}
+        for folder, _, names in os.walk(self.directory / "refs"):
+            for path in (Path(folder, name) for name in names if not name.endswith(".lock")):
+                with suppress(FileNotFoundError):
+                    refs[str(path.relative_to(self.directory))] = path.read_text().strip()
+        return dict(sorted(refs.items()))
 
     def resolve(self, revision):
+        with suppress(OSError):
+            return (self.directory / "refs/heads" / revision.removeprefix("refs/heads/")).read_text().strip()
         return self._run("rev-parse", "--verify", "--quiet", revision).stdout.decode().strip() or None
 
     def read(self, revision, path):

@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.fake_github.bare import ENVIRONMENT
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
+_ONLY_A_KB = re.compile(rb"(\w{4}shallow \w+\n?)*\w+ \w+ refs/heads/limina/\d+/kb\0[ -~]*?0000PACK")
 _HOOKS = Path(__file__).parent / "hooks"
 
 
@@ -42,7 +43,9 @@ def answer(github, method, url, headers, content, credential):
             "GIT_PROTOCOL": headers.get("Git-Protocol", ""),
         }
         with repo.pushed_by(token.login) if pushing else nullcontext():
-            result = _backend(env, content, guard_workflows=pushing and not token.workflows)
+            # A kb branch has no workflows, and the hook would be half of its push's time.
+            guarded = pushing and not token.workflows and not _ONLY_A_KB.match(content)
+            result = _backend(env, content, guard_workflows=guarded)
     if fault:
         result = _text(fault.refusal.status, fault.refusal.body["message"])
     if request:
@@ -53,7 +56,7 @@ def answer(github, method, url, headers, content, credential):
 def _backend(env, content, guard_workflows):
     settings = ["http.receivepack", "uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant"]
     settings += ["receive.hideRefs=refs/pull", "receive.autogc=false", "receive.fsckObjects"]
-    settings += [f"core.hooksPath={_HOOKS}"] * guard_workflows
+    settings += [f"core.hooksPath={_HOOKS}"] * guard_workflows + ["core.fsync=none"]
     command = ["git", *(word for setting in settings for word in ("-c", setting)), "http-backend"]
     env = ENVIRONMENT | env | {"GIT_HTTP_EXPORT_ALL": "1"}
     output = subprocess.run(command, input=content, env=env, capture_output=True).stdout

@@ -65,10 +65,13 @@ class Issue(Written):
     def __init__(self, repo, title, body, by):
         super().__init__(repo, body, by)
         self.number, self.title = len(repo.threads) + 1, _title(title)
-        self.html_url = f"{repo.web_url}/{'pull' if self.is_pull else 'issues'}/{self.number}"
         self.state, self.closed_at, self.closed_by = "open", None, None
         self.labels, self.comments, self.history = [], [], []
-        self.locked = False
+        self.locked, self.edited_at, self.editor, self.moved_to = False, None, None, None
+
+    @property
+    def html_url(self):
+        return f"{self.repo.web_url}/{'pull' if self.is_pull else 'issues'}/{self.number}"
 
     def opened(self, labels):
         self.repo.threads[self.number] = self
@@ -91,6 +94,11 @@ class Issue(Written):
         new = {field: text for field, text in given.items() if text not in (None, getattr(self, field))}
         changes = {field: {"from": getattr(self, field)} for field in new}
         vars(self).update(new)
+        if "body" in changes:
+            self.edited_at, self.editor = self.repo.github.now(), by
+        if "title" in changes:
+            rename = changes["title"] | {"to": self.title}
+            self.history.append(shapes.issue_event(self, "renamed", by, rename=rename))
         if changes:
             self.announce("edited", by, changes=changes)
 
@@ -116,6 +124,12 @@ class Issue(Written):
         if self.state == "closed":
             self.state, self.closed_at = "open", None
             self._record("reopened", by)
+
+    @action
+    def transfer(self, repo, *, by):
+        """From now on, its address redirects to a new issue there."""
+        self.moved_to = repo.open_issue(self.title, self.body, by=self.author)
+        self.labels.clear()
 
     def announce(self, what, by, **more):
         self.touch()

@@ -23,14 +23,15 @@ class Repository:
     def __init__(self, github, name, admin, private):
         self.github, self.repo = github, self
         self.name, self.admin, self.private = name, admin, private
-        self.id, self.created_at = github.next_id(), github.now()
+        self.id, self.created_at, self.pushed_at = github.next_id(), github.now(), github.now()
         self.owner = name.partition("/")[0]
         self.web_url, self.api_url = f"{github.url}/{name}", f"{github.api_url}/repos/{name}"
         self.git = Bare(github.directory / f"{name}.git")
         self.collaborators = {admin: "admin"}  # a login to one of ROLES
         self.threads, self.labels, self.check_runs = {}, {}, []
         self.secrets, self.variables, self.secrets_key = {}, {}, PrivateKey.generate()
-        self.actions_may_open_pulls = True
+        self.actions_may_open_pulls, self.allowed_actions = True, "all"
+        self.rules = {}  # a ruleset's kind of rule to the branches that it covers; they are only listed
         self.default_workflow_permissions = "read"
         self.workflows = Workflows(self)
         self.events = []
@@ -145,7 +146,7 @@ class Repository:
         with self.github.lock:
             before = self.git.refs()
             yield
-            after = self.git.refs()
+            after, self.pushed_at = self.git.refs(), self.github.now()
             for ref in sorted(before.keys() | after.keys()):
                 old, new = before.get(ref), after.get(ref)
                 if old != new and ref.startswith("refs/heads/"):

@@ -33,7 +33,7 @@ def _checked(github, method, url, headers, content, credential):
     token = github.tokens.get(credential)
     path = operation.parameters("path", in_path)
     query = operation.parameters("query", dict(parse_qsl(url.query, keep_blank_values=True)))
-    call = Call(github, token, url, path, query, operation.body(content))
+    call = Call(github, token, credential, url, path, query, operation.body(content))
 
     request, fault = github.traffic.begin(operation.id, method, url.path, token)
     try:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from tests.fake_github import git_http, rest, web
+from tests.fake_github import git_http, graphql, rest, web
 
 
 class Server(ThreadingHTTPServer):
@@ -43,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         github, url = self.server.github, urlsplit(self.path)
-        area = next((area for area in (git_http, web) if area.PATH.fullmatch(url.path)), rest)
+        area = next((area for area in (git_http, graphql, web) if area.PATH.fullmatch(url.path)), rest)
         status, headers, content = area.answer(
             github, self.command, url, self.headers, self._read_body(), self._credential()
         )
@@ -55,6 +55,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (headers | common).items():
             self.send_header(name, str(value))
         self.end_headers()
+        with github.lock:
+            github.traffic.bytes_sent += len(content)
         self.wfile.write(content)
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = answer

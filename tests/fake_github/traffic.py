@@ -45,7 +45,7 @@ class Fault:
 class Traffic:
     def __init__(self, github):
         self.github, self.limits = github, Limits()
-        self.requests = []
+        self.requests, self.bytes_sent = [], 0
         self._faults, self._hooks, self._chance = [], [], None
         self._hours = {}  # for each account: when its hour ends, and the requests used
         self._spent = defaultdict(deque)  # for each account and secondary limit: when each point was spent

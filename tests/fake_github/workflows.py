@@ -4,6 +4,7 @@ import json
 import re
 import zlib
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePosixPath
 
 import yaml
@@ -14,6 +15,7 @@ from tests.fake_github.state import action
 FOLDER = ".github/workflows"
 # A job's token can never have workflows, secrets, variables or administration.
 WRITE_ALL = dict.fromkeys(["actions", "checks", "contents", "issues", "pull-requests", "statuses"], "write")
+_parse = cache(yaml.safe_load)
 
 
 @dataclass
@@ -102,13 +104,17 @@ class Run:
 class Workflows:
     def __init__(self, repo):
         self.repo, self.runs, self.disabled = repo, [], set()
+        self._parsed = {}
 
     def at(self, ref="main"):
-        paths = [PurePosixPath(path) for path in self.repo.git.paths(ref, FOLDER)]
-        files = [path for path in paths if path.suffix in (".yml", ".yaml") and str(path.parent) == FOLDER]
-        return {
-            path.name: Workflow(path.name, yaml.safe_load(self.repo.git.read(ref, path))) for path in files
-        }
+        if (commit := self.repo.git.resolve(ref)) not in self._parsed:
+            paths = map(PurePosixPath, self.repo.git.paths(commit, FOLDER) if commit else ())
+            files = [
+                path for path in paths if path.suffix in (".yml", ".yaml") and str(path.parent) == FOLDER
+            ]
+            texts = {path.name: self.repo.git.read(commit, path) for path in files}
+            self._parsed[commit] = {name: Workflow(name, _parse(text)) for name, text in texts.items()}
+        return self._parsed[commit]
 
     def find(self, file_or_id):
         return found(

@@ -2,8 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from limina.core.github.errors import Rejected
-from limina.core.github.models import ACTIONS_BOT, BODY_LIMIT, Account, Comment, Issue, Role
+from limina.core.github.errors import NotFound, Rejected
+from limina.core.github.models import ACTIONS_BOT, Account, Comment, Issue, Role
+from limina.core.views.markdown import BODY_LIMIT
 
 
 def test_a_job_opens_labels_and_closes_an_issue(repo, client):
@@ -30,20 +31,18 @@ def test_a_conversation(github, repo, client):
     status = client.create_comment(1, "Working")
     issue.comment("Untouched")
     github.advance(10)
-    since = github.now()
     old.edit("Try bigrams")
     client.update_comment(status.id, "Done 🚀")
 
-    changed = client.comments(1, since)
+    changed = client.comments(1)[:2]
     assert [(each.body, each.edited) for each in changed] == [("Try bigrams", True), ("Done 🚀", True)]
 
     for content in ("eyes", "eyes", "rocket"):
         client.react(changed[0], content)
-    client.react(client.issue(1), "eyes")
     client.delete_comment(status.id)
     client.delete_comment(status.id)
     issue.close(by="bob")
-    assert (old.reactions, issue.reactions, len(issue.comments)) == (["eyes", "rocket"], ["eyes"], 2)
+    assert (old.reactions, len(issue.comments)) == (["eyes", "rocket"], 2)
     assert [(each.event, each.actor.login) for each in client.issue_events(1)] == [("closed", "bob")]
 
 
@@ -62,14 +61,25 @@ def test_a_comment_after_a_full_unchanged_page_is_seen(github, repo, client):
 
 def test_polling_is_free_until_something_changes(github, repo, client):
     issue = repo.open_issue("Mission")
-    repo.open_issue("Other")
-    seen = client.poll()
 
-    assert [client.poll(seen) for _ in range(5)] == [None] * 5
+    assert [client.issue(1).comments for _ in range(5)] == [0] * 5
     assert (github.traffic.primary, client.requests_remaining) == (1, 999)
 
     issue.comment("Steer")
-    assert [(each.number, each.comments) for each in client.poll(seen).issues] == [(1, 1), (2, 0)]
+    assert client.issue(1).comments == 1
+
+
+def test_an_issue_that_was_moved_to_another_repository_is_gone(github, repo):
+    repo.open_issue("Mission").transfer(github.create_repository("acme/other"))
+    with pytest.raises(NotFound, match=r"was moved to .*/acme/other/issues/1"):
+        repo.client("alice").issue(1)
+
+
+def test_an_empty_repository_has_no_mission_and_no_tip(repo, client):
+    repo.delete_branch("main")
+    assert client.missions() == []
+    with pytest.raises(NotFound, match="no commit yet"):
+        client.default_tip()
 
 
 def test_a_body_at_our_limit_fits_and_one_over_githubs_is_rejected(repo, client):

@@ -21,15 +21,12 @@ def test_a_pull_request_is_reviewed_and_merged(repo, client, head):
     assert (question.path, question.line, question.review_id) == ("search.py", 1, review.id)
 
     client.react(question, "eyes")
-    answer = client.reply_to_line_comment(number, question, "See F001")
-    assert client.reply_to_line_comment(number, answer, "And F002").in_reply_to_id == question.id
     assert pull.line_comments[0].reactions == ["eyes"]
 
     tip = pull.merge("squash", by="alice")
     merged = client.pull(number)
     assert (merged.title, merged.merge_commit_sha, merged.merged_by.login) == ("Much faster", tip, "alice")
     assert [each.merged_at for each in client.pulls(BRANCH, state="all")] == [merged.merged_at]
-    assert client.poll().issues[0].merged_at == merged.merged_at
     assert client.pulls(BRANCH) == client.issues(state="all") == []
 
 
@@ -60,13 +57,13 @@ def test_actions_may_be_barred_from_opening_pull_requests(repo, client, head):
 
 def test_check_runs(repo, client, head):
     check = client.create_check_run(head, "F001", "success", "+4%", "Tree abc", external_id="limina:F001")
-    client.update_check_run(check.id, "neutral", "Outdated", "Measured again")
+    client.describe_check_run(check.id, "Outdated", "Measured again")
 
     [seen] = client.check_runs(head)
-    assert (seen.external_id, seen.conclusion, seen.title) == ("limina:F001", "neutral", "Outdated")
+    assert (seen.external_id, seen.conclusion, seen.title) == ("limina:F001", "success", "Outdated")
     assert client.check_runs(repo.tip()) == []
     with pytest.raises(Forbidden, match="GitHub App"):
-        repo.client("alice").create_check_run(head, "F001", "success", "+4%", "")
+        repo.client("alice").create_check_run(head, "F001", "success", "+4%", "", external_id="")
 
 
 def test_a_file_is_replaced_only_as_it_was_read(repo):

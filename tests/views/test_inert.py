@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from limina.core.github.models import BODY_LIMIT
 from limina.core.views.announcements import announcement, is_announced
 from limina.core.views.branch import branch_files
 from limina.core.views.inert import block, code, defused, inline, output, verbatim
-from limina.core.views.markdown import fit, folded, paragraphs, table
+from limina.core.views.markdown import BODY_LIMIT, fit, folded, paragraphs, table
 from limina.core.views.pull_request import check_run, pull_request
 from limina.core.views.report import report_file
 from limina.core.views.status import job_summary, status_comment

@@ -11,12 +11,13 @@ from starlette.responses import Response
 
 from limina.core.github import errors
 from limina.core.store.branch import TryAgain
-from limina.kb.errors import BadInput, LiminaError, Refused
+from limina.kb.errors import BadInput, LiminaError, Refused, Unknown
 from limina.kb.text import shorten
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES: dict[type[LiminaError], int] = {
     BadInput: 422,
+    Unknown: 404,
     Refused: 409,
     errors.BadToken: 401,
     errors.Forbidden: 403,
@@ -26,6 +27,7 @@ _STATUSES: dict[type[LiminaError], int] = {
     errors.RateLimited: 429,
     errors.Unavailable: 503,
     errors.GitHubError: 502,
+    errors.Unrecorded: 503,
     TryAgain: 503,
 }
 
@@ -41,9 +43,6 @@ def as_http(error: LiminaError | HTTPException) -> HTTPException:
     if isinstance(error, HTTPException):
         return error
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
-    # Core refuses an unknown note, view, source or resource in these words.
-    if status == 409 and str(error).startswith("There is no "):
-        status = 404
     pause = {"Retry-After": str(round(getattr(error, "seconds", None) or 30))}
     return HTTPException(status, str(error), pause if status in (429, 503) else None)
 

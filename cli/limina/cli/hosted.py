@@ -1,24 +1,22 @@
 """What commands do differently when the mission runs on GitHub."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from limina.cli.context import github_project, local_project, named_repository, origin_of
 from limina.cli.install import read_if_present
-from limina.core.github.errors import Forbidden, NotFound, Rejected
 from limina.core.github.location import WORKFLOW_PATH, locate
+from limina.core.github.offering import WorkflowUnchanged, commit_offer, offered
 from limina.core.github.project import GitHubProject
 from limina.core.github.sync.record import ledger_of
 from limina.core.operations.control import Control
 from limina.core.operations.missions import with_engine
 from limina.core.operations.moving import TakeOver, require_movable
-from limina.core.operations.runs import Restart
+from limina.core.resources import Kind
 from limina.core.store.transaction import Result
 from limina.kb.errors import BadInput, Refused
 from limina.kb.settings import EngineName
 from limina.kb.state import Status
-from limina.kb.text import decode
 
 
 def issue_url(project: GitHubProject, number: int) -> str:
@@ -31,32 +29,16 @@ def advice(project: GitHubProject, number: int) -> str:
     return f"See {issue_url(project, number)}"
 
 
-def edit_workflow(project: GitHubProject, edit: Callable[[str], str], message: str) -> tuple[bool, str]:
-    """Commit the edit, or else make it in this clone. Tell whether it is in force, and what is left to do."""
-    repository = project.repository
-    refusal = f"{repository.name} has no {WORKFLOW_PATH} yet: run `limina init`."
-    if file := repository.read_file(WORKFLOW_PATH):
-        text = decode(file.content, WORKFLOW_PATH)
-        if edit(text) == text:
-            return True, ""
-        try:
-            repository.write_file(WORKFLOW_PATH, edit(text).encode(), message, replaces=file)
-            return True, f"Committed the change to {WORKFLOW_PATH}: `git pull` brings it here."
-        except (Forbidden, NotFound, Rejected) as error:  # a protected branch, or no `workflow` scope
-            refusal = f"{error} Run this again in a clone, to change {WORKFLOW_PATH} there."
-    if (own := _own_workflow(project)) and (text := read_if_present(own) or ""):
-        own.write_bytes(edit(text).encode())
-        return (
-            False,
-            f"Commit and push {WORKFLOW_PATH}, which is changed here. Jobs started after that get it.",
-        )
-    raise Refused(f"The resource is changed, but the workflow is not. {refusal}")
-
-
-def restart_running(project: GitHubProject, why: str) -> None:
-    for number in project.missions():
-        if project.store(number).read().state.status == Status.RUNNING:
-            project.submit(number, Restart(why))
+def offer(project: GitHubProject, name: str, kind: Kind | None) -> tuple[bool, str]:
+    """Commit its line, or else write it in this clone. Tell whether it is in force, and what to do."""
+    try:
+        committed = commit_offer(project.repository, name, kind)
+    except WorkflowUnchanged:
+        if not ((own := _own_workflow(project)) and (text := read_if_present(own))):
+            raise
+        own.write_bytes(offered(text, name, kind).encode())
+        return False, f"Commit and push {WORKFLOW_PATH}, which is changed here. Later jobs get it."
+    return True, f"Committed the change to {WORKFLOW_PATH}: `git pull` brings it here." * committed
 
 
 def move_to_github(number: int, engine: str | None) -> tuple[Result, str]:

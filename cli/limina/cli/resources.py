@@ -11,16 +11,14 @@ import click
 from limina.cli.context import current_project
 from limina.cli.output import emit, table
 from limina.core.local import LocalProject
-from limina.core.operations.runs import Restart
 from limina.core.resources import (
     VALUE_LIMIT,
     GitHubResources,
     Kind,
     Resources,
-    add_to_workflow,
     check_name,
-    remove_from_workflow,
 )
+from limina.core.resources.restarting import restarts
 from limina.kb.errors import BadInput
 from limina.kb.text import decode
 
@@ -110,22 +108,14 @@ def _resources(project: "LocalProject | GitHubProject") -> Resources:
 
 def _change(name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
     """With no `kind`, the resource is removed."""
-    project, done, advice = current_project(), "set" if kind else "removed", ""
-    why = f"{name} was {done}, so the work restarts with a fresh environment."
+    project, done = current_project(), "set" if kind else "removed"
     change(_resources(project))
-    if isinstance(project, LocalProject):
-        for number in project.missions():
-            if project.store(number).read().state.lease:
-                project.submit(number, Restart(why))
-    else:
-        from limina.cli.hosted import edit_workflow, restart_running
+    in_force, advice = True, ""
+    if not isinstance(project, LocalProject):
+        from limina.cli.hosted import offer
 
-        def edit(text: str) -> str:
-            return add_to_workflow(text, name, kind) if kind else remove_from_workflow(text, name)
-
-        in_force, advice = edit_workflow(
-            project, edit, f"{'Offer' if kind else 'Stop offering'} {name} to Limina"
-        )
-        if in_force or not kind:
-            restart_running(project, why)
+        in_force, advice = offer(project, name, kind)
+    if in_force or not kind:
+        for number, restart in restarts(map(project.store, project.missions()), name):
+            project.submit(number, restart)
     emit({"name": name, "change": done}, f"{name} is {done}. {advice}".strip())

@@ -4,8 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import time
 
 import httpx
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.terminal import eventually
 
@@ -48,3 +50,19 @@ class Replica:
     def stop(self):
         self.process.terminate()
         return self.process.wait(60)
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples if sample.name == name]
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def wait_until_idle(self, looks=4):
+        """Until that many looks in a row, a tenth of a second apart, find no work."""
+        quiet = 0
+        while True:
+            busy = self.metric("limina_app_backlog", state="due") + self.metric(
+                "limina_app_backlog", state="running"
+            )
+            if (quiet := 0 if busy else quiet + 1) >= looks:
+                return
+            time.sleep(0.1)

@@ -2,13 +2,19 @@
 
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import uvicorn
 from fastapi import FastAPI
 from prometheus_client import REGISTRY
 
 from limina.app.github_app import GitHubApp, load_credentials
+from limina.app.github_app.api import AppApi
+from limina.app.github_app.folders import own_folders
+from limina.app.github_app.installations import Installations
+from limina.app.github_app.roster import Roster
+from limina.app.github_app.worker import Worker
+from tests.fake_github.apps import ACTION
 from tests.terminal import eventually
 
 
@@ -40,6 +46,18 @@ def running(app):
         yield ours
         app.deliveries.wait()
         app.deliveries.url = None
+
+
+@contextmanager
+def worker_of(app):
+    """What the backlogs call, with nothing that calls it. What it asks for later is not done."""
+    github, clock = app.github, app.github.now
+    with (
+        closing(AppApi(github.api_url, load_credentials(app.environment()))) as api,
+        own_folders(github.directory / "cache") as folders,
+    ):
+        installations = Installations(api, github.api_url, github.url, clock)
+        yield Worker(api, installations, folders, Roster(), ACTION, clock, lambda task, seconds: None)
 
 
 def backlog(*states):

@@ -151,7 +151,8 @@ def test_a_comment_starts_no_job_until_the_apps_cover_runs_out(github, app, repo
 
     assert job_for_a_comment() == "success"
     with running(app):
-        assert VARIABLE in repo.variables
+        open_form(repo)
+        eventually(lambda: VARIABLE in repo.variables)
     assert job_for_a_comment() == "skipped"
     github.advance(2 * 3600 + 1)
     assert job_for_a_comment() == "success"

@@ -45,9 +45,9 @@ def test_manifest_install_set_up_issue_run_steering_findings(github, tmp_path):
         app.install(repo)
         [set_up] = eventually(lambda: repo.pulls)
         set_up.merge("squash")
-        eventually(lambda: VARIABLE in repo.variables)
 
         issue = open_form(repo, settings=TUNED)
+        eventually(lambda: VARIABLE in repo.variables)
         [run] = eventually(lambda: work_runs(repo))
         steering = issue.comment("Prefer small changes.")
         eventually(lambda: steering.reactions == ["eyes"])

@@ -1,7 +1,5 @@
 """Workflows and their runs."""
 
-from datetime import datetime
-
 from tests.fake_github import shapes
 from tests.fake_github.api.call import by_id, operation
 from tests.fake_github.refusal import Refusal, found
@@ -50,16 +48,12 @@ def dispatch(call):
 
 @operation("actions/list-workflow-runs", "actions:read")
 def list_runs(call):
-    file, query = _workflow(call).file, call.query
-    earliest = datetime.fromisoformat(query.get("created", "2000-01-01T00:00:00Z").removeprefix(">="))
-    runs = [
-        run
-        for run in reversed(call.repo.workflows.runs)
-        if run.workflow.file == file
-        and run.created_at >= earliest
-        and query.get("event") in (None, run.event)
-        and query.get("status") in (None, run.status, run.conclusion)
-    ]
+    """As on a bad day at GitHub, the search index behind the filters knows of no run."""
+    file, filtered = (
+        _workflow(call).file,
+        call.query.keys() & {"actor", "branch", "created", "event", "status"},
+    )
+    runs = [run for run in reversed(call.repo.workflows.runs) if run.workflow.file == file and not filtered]
     return call.page(runs, _shown_run, key="workflow_runs")
 
 

@@ -6,7 +6,7 @@ from tests.fake_github import shapes
 from tests.fake_github.api.call import by_id, operation
 from tests.fake_github.refusal import Refusal, found
 
-ANONYMOUS = {"apps/create-from-manifest"}
+ANONYMOUS = {"apps/create-from-manifest", "apps/delete-token"}
 # These take an App's JWT and nothing else, and nothing else takes one.
 BY_JWT = {
     "apps/get-authenticated",
@@ -22,6 +22,13 @@ def convert(call):
     app.code = None
     names = ("client_id", "client_secret", "webhook_secret", "pem")
     return 201, _shown(app) | {name: getattr(app, name) for name in names}
+
+
+@operation("apps/delete-token")
+def revoke(call):
+    app = next((app for app in call.github.apps if app.client_id == call.path["client_id"]), None)
+    found(app if app and app.client_secret == call.credential else None)
+    found(call.github.tokens.pop(call.body["access_token"], None))
 
 
 @operation("apps/get-authenticated")
@@ -60,7 +67,8 @@ def list_own_repositories(call):
     if not call.by_person:
         raise Refusal(403, "Resource not accessible by integration")
     repos = (repo for repo in call.github.repositories.values() if call.login in repo.collaborators)
-    return call.page(repos, shapes.repository)
+    latest_first = sorted(repos, key=lambda repo: repo.pushed_at, reverse=True)
+    return call.page(latest_first, shapes.repository)
 
 
 def _shown(app):

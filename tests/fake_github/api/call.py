@@ -33,6 +33,7 @@ def by_id(things, number):
 class Call:
     github: object
     token: object
+    credential: str
     url: object
     path: dict
     query: dict

@@ -3,6 +3,7 @@
 from tests.fake_github import shapes
 from tests.fake_github.api.call import operation
 from tests.fake_github.refusal import Refusal, found, invalid
+from tests.fake_github.state import ACTIONS_BOT
 
 
 @operation("checks/create", "checks:write")
@@ -29,6 +30,10 @@ def create_check_run(call):
 @operation("checks/update", "checks:write")
 def update_check_run(call):
     runs = (run for run in call.repo.check_runs if run["id"] == call.path["check_run_id"])
+    if call.login == ACTIONS_BOT and call.body.keys() & {"status", "conclusion"}:
+        raise Refusal(
+            403, "Check run status and conclusions can only be updated internally by GitHub Actions."
+        )
     return _apply(call, found(next(runs, None)))
 
 

@@ -8,7 +8,11 @@ READ, WRITE = "issues|pull-requests:read", "issues|pull-requests:write"
 
 
 def _issue(call):
-    return found(call.repo.threads.get(call.path["issue_number"]))
+    issue = found(call.repo.threads.get(call.path["issue_number"]))
+    if moved := issue.moved_to:
+        there = f"{moved.repo.api_url}/issues/{moved.number}"
+        raise Refusal(301, "Moved Permanently", headers={"Location": there})
+    return issue
 
 
 def _comment(call):
@@ -98,6 +102,8 @@ def list_all_comments(call):
 
 @operation("issues/create-comment")
 def create_comment(call):
+    if len(_issue(call).comments) >= 2500:
+        raise Refusal(403, "Commenting is disabled on issues with more than 2500 comments")
     if _issue(call).locked and not call.repo.has_role(call.login, "write"):
         raise Refusal(403, "Unable to create comment because issue is locked.")
     return 201, shapes.comment(_writable(call, _issue(call)).comment(call.body["body"], by=call.login))
@@ -118,11 +124,6 @@ def update_comment(call):
 @operation("issues/delete-comment")
 def delete_comment(call):
     _writable(call, _comment(call), "write").delete(by=call.login)
-
-
-@operation("reactions/create-for-issue")
-def react_to_issue(call):
-    return react(call, _writable(call, _issue(call)))
 
 
 @operation("reactions/create-for-issue-comment")

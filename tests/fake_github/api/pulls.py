@@ -66,13 +66,7 @@ def list_reviews(call):
 
 @operation("pulls/list-review-comments", READ)
 def list_line_comments(call):
-    return call.page(call.since(_pull(call).line_comments), pull_shapes.line_comment)
-
-
-@operation("pulls/create-reply-for-review-comment", WRITE, role="read")
-def reply(call):
-    comment = by_id(_pull(call).line_comments, call.path["comment_id"])
-    return 201, pull_shapes.line_comment(comment.reply(call.body["body"], by=call.login))
+    return call.page(_pull(call).line_comments, pull_shapes.line_comment)
 
 
 @operation("reactions/create-for-pull-request-review-comment", WRITE, role="read")

@@ -1,6 +1,7 @@
 """The user, the repository, roles and files."""
 
 import base64
+from fnmatch import fnmatch
 
 from tests.fake_github import shapes
 from tests.fake_github.api.call import operation
@@ -22,9 +23,7 @@ def get_user(call):
 
 @operation("repos/get", "metadata:read")
 def get_repository(call):
-    roles = {"admin": "admin", "push": "write", "pull": "read"}
-    may = {name: call.by_person and call.repo.has_role(call.login, role) for name, role in roles.items()}
-    return shapes.repository(call.repo) | {"permissions": may}
+    return shapes.repository(call.repo) | {"permissions": _rights(call.repo, call.login)}
 
 
 @operation("repos/get-collaborator-permission-level", "metadata:read", role="write")
@@ -37,10 +36,37 @@ def get_permission(call):
     return {"permission": permission, "role_name": role, "user": None}
 
 
+@operation("repos/list-collaborators", "metadata:read", role="write")
+def list_collaborators(call):
+    def shown(login):
+        more = {"permissions": _rights(call.repo, login), "role_name": call.repo.role(login)}
+        return shapes.user(call.github, login) | more
+
+    return call.page(call.repo.collaborators, shown)
+
+
+def _rights(repo, login):
+    roles = {"admin": "admin", "push": "write", "pull": "read"}
+    return {name: repo.has_role(login, role) for name, role in roles.items()}
+
+
+@operation("repos/get-branch-rules", "metadata:read")
+def list_rules(call):
+    return call.page(
+        {"type": kind} for kind, glob in call.repo.rules.items() if fnmatch(call.path["branch"], glob)
+    )
+
+
+def _refs(call):
+    if not (refs := call.repo.git.refs()):
+        raise Refusal(409, "Git Repository is empty.")
+    return refs
+
+
 @operation("git/get-ref", "contents:read")
 def get_ref(call):
     name = f"refs/{call.path['ref']}"
-    return _ref(call.repo, name, found(call.repo.git.refs().get(name)))
+    return _ref(call.repo, name, found(_refs(call).get(name)))
 
 
 @operation("git/create-ref", "contents:write")
@@ -55,7 +81,7 @@ def create_ref(call):
 
 @operation("git/list-matching-refs", "contents:read")
 def list_refs(call):
-    refs = call.repo.git.refs().items()
+    refs = _refs(call).items()
     return [_ref(call.repo, name, sha) for name, sha in refs if name.startswith(f"refs/{call.path['ref']}")]
 
 

@@ -30,6 +30,12 @@ def set_permissions(call):
     call.repo.actions_may_open_pulls = settings["can_approve_pull_request_reviews"]
 
 
+@operation("actions/get-github-actions-permissions-repository", "administration:read", role="admin")
+def get_policy(call):
+    allowed = call.repo.allowed_actions
+    return {"enabled": True, "allowed_actions": allowed} if allowed else {"enabled": False}
+
+
 @operation("actions/get-repo-public-key", "secrets:read", role="write")
 def get_public_key(call):
     key = base64.b64encode(bytes(call.repo.secrets_key.public_key)).decode()

@@ -41,7 +41,7 @@ def router(gate: Gate, github: "GitHubApp | None") -> APIRouter:
     def logout(request: Request) -> Response:
         gate.require_own_page(request)
         response = RedirectResponse("/login", 303)
-        gate.set_cookie(response, "session", "", 0)
+        gate.end_session(request, response)
         return response
 
     return routes

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from typing import Any
@@ -10,7 +11,7 @@ import httpx
 import jwt
 
 from limina.app.github_app.credentials import AppCredentials
-from limina.core.github.errors import BadToken, GitHubError, Unavailable
+from limina.core.github.errors import BadToken, GitHubError, NotFound, Unavailable
 from limina.core.github.failures import explain
 from limina.core.github.transport import PAGE_SIZE, connect
 
@@ -33,14 +34,16 @@ class Api:
             response = self._http.request(method, path, headers=headers, **request)
             if response.is_error:
                 raise explain(response, doing)
-            return response.json()
+            return response.json() if response.content else None
         except (httpx.HTTPError, ValueError) as error:  # Its text could quote the token.
             cause = f"no usable answer from {self._http.base_url} ({type(error).__name__})"
             raise Unavailable(f"Could not {doing}: {cause}. Check the address and the network.") from None
 
-    def pages(self, doing: str, path: str, token: str, key: str = "") -> Iterator[Any]:
+    def pages(self, doing: str, path: str, token: str, key: str = "", **query: str) -> Iterator[Any]:
         for page in count(1):
-            answer = self.call(doing, "GET", path, token, params={"per_page": PAGE_SIZE, "page": page})
+            answer = self.call(
+                doing, "GET", path, token, params={**query, "per_page": PAGE_SIZE, "page": page}
+            )
             yield from (found := answer[key] if key else answer)
             if len(found) < PAGE_SIZE:
                 return
@@ -77,3 +80,9 @@ class AppApi(Api):
         if "access_token" not in answer:  # GitHub refuses with status 200
             raise BadToken(f"GitHub refused the sign-in ({answer.get('error')}). Sign in again.")
         return answer["access_token"], int(answer.get("expires_in", _USER_TOKEN_SECONDS))
+
+    def revoke(self, user_token: str) -> None:
+        client, secret = self._credentials.client_id, self._credentials.client_secret
+        request = {"auth": (client, secret), "json": {"access_token": user_token}}
+        with suppress(NotFound):  # It has ended already.
+            self.call("sign you out", "DELETE", f"/applications/{client}/token", None, **request)

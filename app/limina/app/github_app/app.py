@@ -23,6 +23,7 @@ from limina.app.github_app.events import (
 )
 from limina.app.github_app.folders import own_folders
 from limina.app.github_app.installations import Installations
+from limina.app.github_app.roster import FIRST_LOOKS, Roster, latest_first
 from limina.app.github_app.set_up import action_pin
 from limina.app.github_app.webhooks import webhook_router
 from limina.app.github_app.worker import Worker
@@ -37,7 +38,7 @@ DRAIN_SECONDS = 15
 
 
 class GitHubApp:
-    """`has_repository`, `repositories_for` and `exchange_code` wait for GitHub: call them in a thread."""
+    """Its methods that ask GitHub wait for the answer: call them in a thread."""
 
     def __init__(
         self,
@@ -57,7 +58,9 @@ class GitHubApp:
     @asynccontextmanager
     async def lifespan(self) -> AsyncIterator[None]:
         with closing(self._api), own_folders(self._cache) as folders:
-            worker = Worker(self._api, self._installations, folders, self._pin, self._clock, self._later)
+            worker = Worker(
+                self._api, self._installations, folders, Roster(), self._pin, self._clock, self._later
+            )
             self._syncs: Backlog[Thread] = Backlog("sync", worker.sync, SYNC_WORKERS)
             self._sweeps: Backlog[Sweep] = Backlog("sweep", partial(self._sweep, worker), SWEEP_WORKERS)
             self._open = True
@@ -78,7 +81,7 @@ class GitHubApp:
         return self._installations.find(name.lower()) is not None
 
     def repositories_for(self, user_token: str) -> list[str]:
-        """Those that have the App, and that this person was given access to."""
+        """Those that have the App and that this person was given access to, the latest pushed to first."""
         return self._installations.shared_with(user_token)
 
     def nudge(self, name: str, number: int) -> None:
@@ -93,14 +96,22 @@ class GitHubApp:
         """The person's token, and the seconds that it lasts. Raises BadToken if GitHub refuses the code."""
         return self._api.exchange_code(self.server_url, code, redirect_uri)
 
-    def _later(self, thread: Thread, seconds: float) -> None:
-        if self._open:
-            self._syncs.add_from_thread(thread, seconds)
+    def revoke(self, user_token: str) -> None:
+        self._api.revoke(user_token)
+
+    def _later(self, task: Thread | Repository, seconds: float) -> None:
+        if self._open and isinstance(task, Thread):
+            self._syncs.add_from_thread(task, seconds)
+        elif self._open:
+            self._sweeps.add_from_thread(task, seconds)
 
     def _accept(self, event: str, payload: Payload) -> bool:
-        if changes_access(event):
+        tasks = tasks_for(event, payload)
+        if event == "installation":
             self._installations.forget()
-        return self._open and all(map(self._add, tasks_for(event, payload)))
+        elif changes_access(event):
+            self._installations.forget(*(task.name for task in tasks if isinstance(task, Repository)))
+        return self._open and all(map(self._add, tasks))
 
     def _add(self, task: Thread | Sweep) -> bool:
         if isinstance(task, Thread):
@@ -116,11 +127,13 @@ class GitHubApp:
         match task:
             case Everything():
                 self._key_accepted = bool(self._api.login)
-                for installation in self._installations.active():
-                    self._sweeps.add_from_thread(Installation(installation))
+                due = worker.roster.next_round(latest_first(self._installations.everywhere()))
             case Installation(number):
-                for each in self._installations.repositories(number):
-                    if not each.archived:
-                        self._sweeps.add_from_thread(Repository(each.full_name.lower()))
+                installed = latest_first(self._installations.repositories(number))
+                worker.roster.look_again(*installed)
+                due = installed[:FIRST_LOOKS]
             case Repository(name):
                 worker.sweep(name)
+                return
+        for name in due:
+            self._later(Repository(name), 0)

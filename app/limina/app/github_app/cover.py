@@ -28,6 +28,16 @@ class Cover:
         with suppress(*absent), installations.client(name, Purpose.COVER) as repository:
             self.since = datetime.fromisoformat(repository.variables()[VARIABLE]).astimezone(UTC) - COVER
 
+    def let_go(self, swept: datetime) -> bool:
+        """Whether it is over: a sweep has read all that the workflow left to the App."""
+        if self.since is None:
+            return True
+        if swept < self.since + COVER:
+            return False
+        with self._installations.client(self._name, Purpose.COVER) as repository:
+            repository.delete_variable(VARIABLE)  # or every start would read all that was said since
+        return True
+
     def extend(self, swept: datetime) -> None:
         if self.since and abs(swept - self.since) < EXTENDED_AFTER:
             return

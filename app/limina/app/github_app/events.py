@@ -8,6 +8,7 @@ from pydantic import AliasChoices, AliasPath, BaseModel, Field
 from limina.app.github_app.set_up import SET_UP_BRANCH
 from limina.core.github.location import WORKFLOW_PATH
 from limina.core.github.models import Labels, Text
+from limina.core.github.pulls.plan import mission_of
 from limina.core.github.sync.intake import LABEL
 from limina.core.github.sync.issue_text import is_form
 
@@ -22,7 +23,8 @@ SUBSCRIBED = (
 )
 # Every App gets the other two.
 HEARD = frozenset((*SUBSCRIBED, "installation", "installation_repositories"))
-FINDINGS = re.compile(r"limina/(\d{1,10})/findings")
+# Of a longer list, the rounds of sweeps find the rest.
+_SWEPT_AT_ONCE = 100
 _JOB = re.compile(r"Mission (\d{1,10}), job \d+")
 # Looser than the reader of commands, and quick enough to come before the acknowledgement.
 _COMMAND = re.compile(r"(?:^|\s|\ufeff|\u200b)/[a-z]{5,7}(?![^\s:,])", re.IGNORECASE)
@@ -102,7 +104,7 @@ def tasks_for(event: str, payload: Payload) -> list[Thread | Sweep]:
         if event == "repository" and (payload.old_owner or payload.old_name):
             owner, _, short = name.partition("/")
             names.append(f"{payload.old_owner or owner}/{payload.old_name or short}".lower())
-        sweeps: list[Thread | Sweep] = [Repository(each) for each in names]
+        sweeps: list[Thread | Sweep] = [Repository(each) for each in names[:_SWEPT_AT_ONCE]]
         if event == "installation" and payload.installation and payload.action not in ("deleted", "suspend"):
             sweeps.append(Installation(payload.installation))
         return sweeps
@@ -119,6 +121,6 @@ def tasks_for(event: str, payload: Payload) -> list[Thread | Sweep]:
         return [Thread(name, issue.number)] if is_ours else []
     if payload.head_repository.lower() != name:
         return []
-    if findings := FINDINGS.fullmatch(payload.head):
-        return [Thread(name, int(findings[1]))]
+    if mission := mission_of(payload.head):
+        return [Thread(name, mission)]
     return [Repository(name)] if (payload.head, payload.action) == (SET_UP_BRANCH, "closed") else []

@@ -1,13 +1,16 @@
 """Which repositories have the App, and tokens that each reach one of them for one purpose."""
 
+import logging
 import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from enum import Enum
+from itertools import islice, product
+from typing import Any
 
-from cachetools import LRUCache, TTLCache
+from cachetools import LRUCache, TTLCache, cachedmethod
 
 from limina.app.github_app.api import AppApi
 from limina.core.git import GitError
@@ -16,7 +19,10 @@ from limina.core.github.errors import GitHubError, NotFound, Rejected
 from limina.core.github.models import RepositoryInfo
 from limina.kb.errors import LiminaError
 
+log = logging.getLogger(__name__)
 REMEMBERED = 4096
+# Listing a project's missions costs two of a person's 5,000 requests an hour.
+LISTED_REPOSITORIES, LISTED_PROJECTS = 1000, 200
 # Another replica may have had the webhook that tells of a change.
 TRUSTED_SECONDS = 60
 RENEWED_BEFORE = timedelta(minutes=15)
@@ -44,12 +50,16 @@ class Installations:
         self._api, self._urls, self._clock = api, (api_url, server_url), clock
         self._lock = threading.Lock()
         self._ids: TTLCache[str, int | None] = TTLCache(REMEMBERED, TRUSTED_SECONDS)
-        self._installed: TTLCache[None, set[int]] = TTLCache(1, TRUSTED_SECONDS)
+        self._listed: TTLCache[Any, Any] = TTLCache(REMEMBERED, TRUSTED_SECONDS)
         self._tokens: LRUCache[tuple[str, Purpose], tuple[str, datetime]] = LRUCache(REMEMBERED)
 
-    def active(self) -> list[int]:
-        found = self._api.pages("list the App's installations", "/app/installations", self._api.jwt())
-        return [installation["id"] for installation in found if not installation["suspended_at"]]
+    def everywhere(self) -> Iterator[RepositoryInfo]:
+        """One installation's failure hides no other's repositories."""
+        for installation in self._active():
+            try:
+                yield from self.repositories(installation["id"])
+            except GitHubError as error:
+                log.warning("%s It is left to the next sweep.", error)
 
     def repositories(self, installation: int) -> list[RepositoryInfo]:
         token, _ = self._mint(installation, {"permissions": {"metadata": "read"}})
@@ -58,14 +68,28 @@ class Installations:
 
     def shared_with(self, user_token: str) -> list[str]:
         """Not from /user/installations, which refuses every token but those of our own sign-in."""
-        own = list(self._api.pages("list your repositories", "/user/repos", user_token))
-        with self._lock:
-            installed = self._installed.get(None)
-        if installed is None:
-            installed = {each.id for number in self.active() for each in self.repositories(number)}
-            with self._lock:
-                self._installed[None] = installed
-        return sorted(each["full_name"] for each in own if each["id"] in installed)
+        own = self._api.pages("list your repositories", "/user/repos", user_token, sort="pushed")
+        names = (each["full_name"] for each in islice(own, LISTED_REPOSITORIES))
+        return list(islice(filter(self._is_installed, names), LISTED_PROJECTS))
+
+    def _is_installed(self, name: str) -> bool:
+        """At a few requests for each owner, where `find` makes one for each repository."""
+        if (installation := self._by_owner().get(name.lower().partition("/")[0])) is None:
+            return False
+        return installation["repository_selection"] == "all" or name in self._selected(installation["id"])
+
+    @cachedmethod(lambda self: self._listed, lock=lambda self: self._lock)
+    def _by_owner(self) -> dict[str, Any]:
+        # An enterprise has no login, and no repositories of its own.
+        return {each["account"].get("login", "").lower(): each for each in self._active()}
+
+    @cachedmethod(lambda self: self._listed, lock=lambda self: self._lock)
+    def _selected(self, installation: int) -> set[str]:
+        return {each.full_name for each in self.repositories(installation)}
+
+    def _active(self) -> list[Any]:
+        found = self._api.pages("list the App's installations", "/app/installations", self._api.jwt())
+        return [installation for installation in found if not installation["suspended_at"]]
 
     def find(self, name: str, *, afresh: bool = False) -> int | None:
         """None if the App is not installed there, or is suspended."""
@@ -83,11 +107,14 @@ class Installations:
             self._ids[name] = installation
         return installation
 
-    def forget(self) -> None:
+    def forget(self, *names: str) -> None:
+        """With no name, everything."""
         with self._lock:
-            self._ids.clear()
-            self._installed.clear()
-            self._tokens.clear()
+            self._listed.clear()
+            for name in names or list(self._ids):
+                self._ids.pop(name, None)
+            for key in list(product(names, Purpose) if names else self._tokens):
+                self._tokens.pop(key, None)
 
     @contextmanager
     def client(self, name: str, purpose: Purpose) -> Iterator[GitHubRepository]:

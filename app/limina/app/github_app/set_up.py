@@ -46,12 +46,12 @@ def action_pin(environ: Mapping[str, str]) -> str:
     return pin
 
 
-def propose_set_up(repository: GitHubRepository, pin: str) -> None:
+def propose_set_up(repository: GitHubRepository, tip: str, pin: str) -> None:
     """Each step looks before it acts, so a pass that is cut short, or raced, is finished by the next."""
     repository.ensure_label(*LABELS[0])  # The form applies only a label that exists.
     info = repository.info()
     with suppress(AlreadyExists):
-        repository.create_branch(SET_UP_BRANCH, repository.default_tip())
+        repository.create_branch(SET_UP_BRANCH, tip)
     present = {path: file for path in FILES if (file := repository.read_file(path, SET_UP_BRANCH))}
     texts = installed_files(lambda path: present[path].content.decode() if path in present else None, pin)
     for path, text in texts.items():

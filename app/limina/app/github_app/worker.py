@@ -11,17 +11,19 @@ from threading import Event
 
 from limina.app.github_app.api import AppApi
 from limina.app.github_app.cover import Cover
-from limina.app.github_app.events import FINDINGS, Thread, may_command
+from limina.app.github_app.events import Repository, Thread, may_command
 from limina.app.github_app.folders import Folders
 from limina.app.github_app.installations import Installations, NotInstalled, Purpose
+from limina.app.github_app.roster import Roster
 from limina.app.github_app.set_up import SET_UP_BRANCH, propose_set_up
 from limina.core.github.client import GitHubRepository
-from limina.core.github.errors import NoSuchRepository, NotFound, RateLimited
+from limina.core.github.errors import EmptyRepository, NoSuchRepository, NotFound, RateLimited
 from limina.core.github.location import WORKFLOW
+from limina.core.github.pulls.plan import mission_of
 from limina.core.github.site import Site
-from limina.core.github.sync.mission import MissionSync, is_watched
+from limina.core.github.sync.mission import MissionSync
 from limina.core.github.sync.waking import next_look
-from limina.core.github.sync.watchdog import RECENTLY, candidates
+from limina.core.github.sync.watchdog import RECENTLY, candidates, needs_sync
 from limina.kb.errors import LiminaError
 from limina.kb.state import Holder
 
@@ -34,36 +36,53 @@ _CLOCK_SKEW = timedelta(minutes=10)
 
 @dataclass(frozen=True)
 class Worker:
-    """`later` asks for a sync in so many seconds."""
+    """`later` asks for a sync or a sweep in so many seconds."""
 
     api: AppApi
     installations: Installations
     folders: Folders
+    roster: Roster
     pin: str
     clock: Callable[[], datetime]
-    later: Callable[[Thread, float], None]
+    later: Callable[[Thread | Repository, float], None]
     stopping: Event = field(default_factory=Event)
 
     def sync(self, thread: Thread) -> float | None:
         """Return in how many seconds the mission needs another sync, if nothing happens until then."""
         name = thread.repository
         with self._unless_gone(name), self.installations.client(name, Purpose.SYNC) as repository:
-            return self._sync(repository, thread)
+            again = self._sync(repository, thread)
+            if not self.roster.follows(name) and repository.missions() and self.roster.follow(name):
+                self.later(Repository(name), 0)  # for its cover
+            return again
         return None
 
     def sweep(self, name: str) -> None:
+        self.roster.saw(name)  # first, or those that always fail would use up every round's first looks
         with self._unless_gone(name), self.installations.client(name, Purpose.SYNC) as repository:
             if repository.workflow(WORKFLOW):
                 self._catch_up(repository)
-            elif not (repository.pulls(SET_UP_BRANCH, state="all") or repository.info().archived):
-                with self.installations.client(name, Purpose.SET_UP) as writer:
-                    propose_set_up(writer, self.pin)
-                log.info("Opened the set-up pull request in %s.", name)
+            else:
+                self._set_up(repository)
+
+    def _set_up(self, repository: GitHubRepository) -> None:
+        self.roster.drop(name := repository.name)
+        if repository.pulls(SET_UP_BRANCH, state="all") or repository.info().archived:
+            return
+        try:
+            tip = repository.default_tip()
+        except EmptyRepository:
+            self.roster.look_again(name)
+            return
+        if self.roster.may_set_up(name):
+            with self.installations.client(name, Purpose.SET_UP) as writer:
+                propose_set_up(writer, tip, self.pin)
+            log.info("Opened the set-up pull request in %s.", name)
 
     def _sync(self, repository: GitHubRepository, thread: Thread) -> float | None:
         if thread.is_pull:
-            if findings := FINDINGS.fullmatch(repository.pull(thread.number).head_ref):
-                self.later(Thread(thread.repository, int(findings[1])), 0)
+            if mission := mission_of(repository.pull(thread.number).head_ref):
+                self.later(Thread(thread.repository, mission), 0)
             return None
         began, login = self.clock(), self.api.login
         with self._site(repository, thread.number) as site:
@@ -81,9 +100,12 @@ class Worker:
         return (_OVERDUE if when < began else max(when - now, timedelta())).total_seconds() + 1
 
     def _catch_up(self, repository: GitHubRepository) -> None:
-        began, failed = self.clock(), False
-        cover = Cover(self.installations, repository.name)
-        for thread in self._threads(repository, min(cover.since or began - RECENTLY, began) - _CLOCK_SKEW):
+        name, began, failed = repository.name, self.clock(), False
+        cover = Cover(self.installations, name)
+        since = min(cover.since or began - RECENTLY, began) - _CLOCK_SKEW
+        missions = candidates(repository, began, since)
+        followed = bool(missions or cover.since) and self.roster.follow(name)
+        for thread in (threads := self._threads(repository, missions, since)):
             if self.stopping.is_set():
                 return
             try:
@@ -95,13 +117,20 @@ class Worker:
                 again, failed = 1, True
             if again is not None:
                 self.later(thread, again)
-        if not failed:
+        if failed:
+            return
+        if threads and not missions:  # One of them may have become the first.
+            missions = candidates(repository, began, since)
+            followed = bool(missions) and self.roster.follow(name)
+        if missions and followed:
             cover.extend(began)
+        elif cover.let_go(began):
+            self.roster.drop(name)
 
-    def _threads(self, repository: GitHubRepository, since: datetime) -> Iterator[Thread]:
+    def _threads(
+        self, repository: GitHubRepository, missions: dict[int, bool], since: datetime
+    ) -> list[Thread]:
         """What the watchdog would sync, and whatever people have given a command on."""
-        with self._site(repository, 0) as site:
-            missions = dict(candidates(site, since))
         asked = {
             Thread(repository.name, int(place[2]), place[1] == "pull")
             for comment in repository.recent_comments(since)
@@ -110,15 +139,14 @@ class Worker:
             and (place := _COMMENT_URL.search(comment.html_url))
         }
         for number, changed in missions.items():
-            if changed or self._needs_watching(repository, number):
+            if changed or self._needs_sync(repository, number):
                 asked.add(Thread(repository.name, number))
-        yield from sorted(asked, key=lambda thread: -thread.number)
+        return sorted(asked, key=lambda thread: -thread.number)
 
-    def _needs_watching(self, repository: GitHubRepository, number: int) -> bool:
+    def _needs_sync(self, repository: GitHubRepository, number: int) -> bool:
         with self._site(repository, number) as site:
             try:
-                kb = site.store(number).read()
-                return is_watched(kb, self.clock()) or bool(kb.state.publication.open)
+                return needs_sync(site.store(number).read(), self.clock())
             except LiminaError:  # Its sync will say why.
                 return True
 
@@ -133,4 +161,5 @@ class Worker:
             yield
         except (NotInstalled, NoSuchRepository) as error:
             self.folders.forget(name)
+            self.roster.drop(name)
             log.info("Dropped %s: %s", name, error)

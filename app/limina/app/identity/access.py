@@ -55,6 +55,11 @@ class Directory(Protocol):
     def identify(self, token: str) -> Caller:
         """Raises BadToken."""
 
+    def sign_out(self, token: str, session: str) -> None:
+        """End a session of the dashboard, and every copy of its cookie."""
+
+    def is_signed_out(self, session: str) -> bool: ...
+
     def projects(self, caller: Caller) -> list[str]: ...
 
     def open(self, caller: Caller, name: str) -> Access:

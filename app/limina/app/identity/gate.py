@@ -1,5 +1,6 @@
 """From a request to its caller: a bearer token, or the dashboard's cookie."""
 
+import secrets
 from collections.abc import Callable
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -40,7 +41,7 @@ class Gate:
     def caller(self, request: Request) -> Caller:
         if (token := bearer_of(request)) is not None:
             caller = self.sign_in(request, token)
-        elif session := self._sessions.open(self.cookie(request, "session")):
+        elif session := self._session(request):
             if request.method not in ("GET", "HEAD"):
                 self.require_own_page(request)
             caller = self.directory.identify(session["token"])
@@ -78,7 +79,17 @@ class Gate:
             raise HTTPException(403, "Only the dashboard's own pages may do this. Use a bearer token.")
 
     def start_session(self, response: Response, token: str, seconds: int) -> None:
-        self.set_cookie(response, "session", self._sessions.close(seconds, token=token), seconds)
+        sealed = self._sessions.close(seconds, token=token, id=secrets.token_hex(12))
+        self.set_cookie(response, "session", sealed, seconds)
+
+    def end_session(self, request: Request, response: Response) -> None:
+        if session := self._session(request):
+            self.directory.sign_out(session["token"], session["id"])
+        self.set_cookie(response, "session", "", 0)
+
+    def _session(self, request: Request) -> dict[str, str] | None:
+        session = self._sessions.open(self.cookie(request, "session"))
+        return None if session is None or self.directory.is_signed_out(session["id"]) else session
 
     def cookie(self, request: Request, name: str) -> str:
         return request.cookies.get(f"{self._prefix}-{name}", "")

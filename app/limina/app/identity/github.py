@@ -12,26 +12,22 @@ from cachetools import TTLCache
 from limina.app.identity.access import Access, Caller, no_project
 from limina.app.identity.shelf import Shelf
 from limina.core.github import once
-from limina.core.github.errors import BadToken, Forbidden, NoSuchRepository, NotFound, Rejected
-from limina.core.github.location import WORKFLOW_PATH
-from limina.core.github.models import RepositoryInfo, Role
-from limina.core.github.visitor import PATIENCE, VisitedProject, VisitedRepository, role_of
+from limina.core.github.client import GitHubRepository
+from limina.core.github.errors import BadToken, Forbidden, NoSuchRepository, NotFound
+from limina.core.github.models import RepositoryInfo, Role, role_of
+from limina.core.github.offering import commit_offer
+from limina.core.github.visitor import PATIENCE, VisitedProject
 from limina.core.once import Key
-from limina.core.operations.runs import Restart
 from limina.core.resources import (
     GitHubResources,
     Kind,
     Resource,
     Resources,
-    add_to_workflow,
-    remove_from_workflow,
 )
+from limina.core.resources.restarting import restarts
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
-from limina.kb.errors import Refused
 from limina.kb.mission import Mission
-from limina.kb.state import Status
-from limina.kb.text import decode
 
 if TYPE_CHECKING:
     from limina.app.github_app import GitHubApp
@@ -51,7 +47,7 @@ class GitHubDirectory:
         self._app, self._shelf, self._lock = app, Shelf(cache), threading.Lock()
         self._logins: TTLCache[bytes, str] = TTLCache(LOGINS, LOGIN_SECONDS)
         self._known: TTLCache[bytes, bool] = TTLCache(LOGINS, 24 * 3600)
-        self._clients: TTLCache[tuple[bytes, str], VisitedRepository] = TTLCache(CLIENTS, CLIENT_SECONDS)
+        self._clients: TTLCache[tuple[bytes, str], GitHubRepository] = TTLCache(CLIENTS, CLIENT_SECONDS)
 
     def knows(self, token: str) -> bool:
         with self._lock:
@@ -76,6 +72,15 @@ class GitHubDirectory:
             self._logins[digest], self._known[digest] = account.login, True
         return Caller(account.login, token)
 
+    def sign_out(self, token: str, session: str) -> None:
+        self._app.revoke(token)
+        with self._lock:
+            self._logins.pop(_digest(token), None)
+
+    def is_signed_out(self, session: str) -> bool:
+        """Each session has a token of its own, so GitHub tells every replica."""
+        return False
+
     def projects(self, caller: Caller) -> list[str]:
         return self._app.repositories_for(caller.token)
 
@@ -91,7 +96,7 @@ class GitHubDirectory:
         project = VisitedProject(client, self._shelf.folder(info.id), tips)
         return GitHubAccess(info, client, project, self._shelf, self._app.nudge)
 
-    def _client(self, token: str, name: str) -> VisitedRepository:
+    def _client(self, token: str, name: str) -> GitHubRepository:
         key = (_digest(token), name.lower())
         with self._lock:
             client = self._clients.get(key)
@@ -100,15 +105,15 @@ class GitHubDirectory:
             self._clients[key] = client
         return client
 
-    def _connect(self, token: str, name: str) -> VisitedRepository:
-        return VisitedRepository(self._app.api_url, self._app.server_url, name, token, patience=PATIENCE)
+    def _connect(self, token: str, name: str) -> GitHubRepository:
+        return GitHubRepository(self._app.api_url, self._app.server_url, name, token, patience=PATIENCE)
 
 
 class GitHubAccess:
     def __init__(
         self,
         info: RepositoryInfo,
-        repository: VisitedRepository,
+        repository: GitHubRepository,
         project: VisitedProject,
         shelf: Shelf,
         nudge: Callable[[str, int], None],
@@ -150,18 +155,7 @@ class GitHubAccess:
         return GitHubResources(self._repository).list()
 
     def change_resource(self, name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
-        if (file := self._repository.read_file(WORKFLOW_PATH)) is None:
-            raise Refused(f"{self.name} has no {WORKFLOW_PATH} yet. Merge the set-up pull request first.")
-        text = decode(file.content, WORKFLOW_PATH)
-        edited = add_to_workflow(text, name, kind) if kind else remove_from_workflow(text, name)
         change(GitHubResources(self._repository))
-        if edited != text:
-            message = f"{'Offer' if kind else 'Stop offering'} {name} to Limina"
-            try:
-                self._repository.write_file(WORKFLOW_PATH, edited.encode(), message, replaces=file)
-            except (Forbidden, NotFound, Rejected) as error:  # a protected branch, or no `workflow` scope
-                fix = f"Run `limina resource` in a clone, which changes {WORKFLOW_PATH} there."
-                raise Refused(f"{name} is changed, but the workflow is not. {error} {fix}") from error
-        for number in self.missions():
-            if self.store(number).read().state.status == Status.RUNNING:
-                self.submit(number, Restart(f"{name} changed, so the work restarts with it."), None)
+        commit_offer(self._repository, name, kind)
+        for number, restart in restarts(map(self.store, self.missions()), name):
+            self.submit(number, restart, None)

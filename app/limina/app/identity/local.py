@@ -12,8 +12,8 @@ from limina.core.github.errors import BadToken
 from limina.core.github.models import Role
 from limina.core.local import LocalProject
 from limina.core.operations.control import Control
-from limina.core.operations.runs import Restart
-from limina.core.resources import Kind, Resource, Resources
+from limina.core.resources import Kind, Resource, Resources, state_directory
+from limina.core.resources.restarting import restarts
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
 from limina.kb.mission import Mission
@@ -38,6 +38,7 @@ class LocalDirectory:
 
     def __init__(self, root: Path | None, environ: Mapping[str, str], token: str, work: Work) -> None:
         self._root, self._environ, self._token, self._work = root, environ, token, work
+        self._signed_out = state_directory(environ) / "signed-out"
         self._login = LocalProject(root, environ).actor if root else "operator"
         self._names = [f"local/{re.sub(r'[^A-Za-z0-9_.-]', '-', root.name)[:100]}"] if root else []
 
@@ -49,6 +50,14 @@ class LocalDirectory:
         if not is_token(token, self._token):
             raise BadToken("That is not this server's token. `limina serve` says where it is kept.")
         return Caller(self._login, token)
+
+    def sign_out(self, token: str, session: str) -> None:
+        """The token lives on, so the session's id is kept, in a way that outlasts a restart."""
+        self._signed_out.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self._signed_out / session).touch()
+
+    def is_signed_out(self, session: str) -> bool:
+        return (self._signed_out / session).exists()
 
     def projects(self, caller: Caller) -> list[str]:
         return self._names
@@ -97,5 +106,5 @@ class LocalAccess:
 
     def change_resource(self, name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
         change(self._project.vault)
-        for number in self.missions():
-            self._project.submit(number, Restart(f"{name} changed, so the work restarts with it."))
+        for number, restart in restarts(map(self.store, self.missions()), name):
+            self._project.submit(number, restart)

@@ -14,7 +14,7 @@ from limina.core import queries
 from limina.core.knowledge.analytics import analytics
 from limina.core.queries import Json
 from limina.core.views.page import report_page
-from limina.kb.errors import Refused
+from limina.kb.errors import Unknown
 from limina.kb.measurement import Preflight
 from limina.kb.notes import Guidance, Run
 from limina.kb.state import Event
@@ -35,7 +35,7 @@ def list_events(at: InMission, since: Since = 0, cursor: Cursor = "", limit: Lim
 def get_preflight(at: InMission) -> Preflight:
     """Show what the baseline did against itself before work began."""
     if (preflight := at.kb.preflight) is None:
-        raise Refused("There is no preflight result yet. A mission's first run makes it.")
+        raise Unknown("There is no preflight result yet. A mission's first run makes it.")
     return preflight
 
 

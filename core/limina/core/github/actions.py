@@ -5,17 +5,16 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
-
-from nacl.public import PublicKey, SealedBox
+from itertools import islice, takewhile
 
 from limina.core.github.errors import AlreadyExists, Forbidden, NotFound
-from limina.core.github.issues import timestamp
 from limina.core.github.models import Workflow, WorkflowJob, WorkflowRun
-from limina.core.github.transport import PAGE_SIZE, Transport
+from limina.core.github.transport import Transport
 from limina.kb.errors import BadInput
 
 VALUE_LIMIT = 48 * 1024  # for a secret or a variable, in UTF-8 bytes
 _VARIABLES_PER_PAGE = 30
+_RUNS_PER_PAGE = 50  # Each is over 10 KB.
 _PERMISSIONS = "actions/permissions/workflow"
 
 
@@ -65,13 +64,14 @@ class ActionsCalls:
         running = (job for job in map(WorkflowJob.model_validate, found) if job.status == "in_progress")
         return min((job.started_at for job in running if job.started_at), default=None)
 
-    def dispatched_runs(self, file: str, since: datetime | None = None) -> list[WorkflowRun]:
-        """The newest hundred, newest first. After an Uncertain dispatch, look for its title here."""
-        created = f">={timestamp(since)}" if since else None
-        query: dict[str, str | int | None] = {"event": "workflow_dispatch", "created": created}
+    def dispatched_runs(self, file: str, since: datetime) -> list[WorkflowRun]:
+        """Newest first, of the last thousand runs. After an Uncertain dispatch, look for its title here."""
+        # With a filter, GitHub would answer from a search index, which can be days behind.
         path = f"actions/workflows/{file}/runs"
-        found = self._api.get(f"list the runs of {file}", path, query | {"per_page": PAGE_SIZE})
-        return [WorkflowRun.model_validate(run) for run in found["workflow_runs"]]
+        found = self._api.get_all(f"list the runs of {file}", path, key="workflow_runs", size=_RUNS_PER_PAGE)
+        runs = map(WorkflowRun.model_validate, islice(found, 1000))
+        recent = takewhile(lambda run: run.created_at >= since, runs)
+        return [run for run in recent if run.event == "workflow_dispatch"]
 
     def actions_may_open_pulls(self) -> bool:
         """Only an admin's token may ask."""
@@ -87,6 +87,8 @@ class ActionsCalls:
         return [secret["name"] for secret in found]
 
     def set_secret(self, name: str, value: str) -> None:
+        from nacl.public import PublicKey, SealedBox  # No job has it.
+
         doing, path = f"set the secret {name}", f"actions/secrets/{_checked(name, value)}"
         key = self._api.get(doing, "actions/secrets/public-key")
         sealed = SealedBox(PublicKey(base64.b64decode(key["key"]))).encrypt(value.encode())
@@ -105,9 +107,12 @@ class ActionsCalls:
     def set_variable(self, name: str, value: str) -> None:
         doing, body = f"set the variable {name}", {"name": _checked(name, value), "value": value}
         try:
-            self._api.write(doing, "POST", "actions/variables", body)
-        except AlreadyExists:
             self._api.write(doing, "PATCH", f"actions/variables/{name}", body)
+        except NotFound:
+            try:
+                self._api.write(doing, "POST", "actions/variables", body)
+            except AlreadyExists:  # Someone, or our own lost attempt, came in between.
+                self.set_variable(name, value)
 
     def delete_variable(self, name: str) -> None:
         with suppress(NotFound):

@@ -1,7 +1,7 @@
 """One repository on GitHub, as seen with one token.
 
-Reads, and writes that can be made twice, are retried. `create_*`, `reply_to_line_comment`, `write_file` and
-`dispatch` are not: they raise `errors.Uncertain` when GitHub's answer is lost.
+Reads, and writes that can be made twice, are retried. `create_*`, `write_file` and `dispatch` are not: they
+raise `errors.Uncertain` when GitHub's answer is lost.
 """
 
 import base64
@@ -14,16 +14,15 @@ from urllib.parse import quote
 
 from limina.core.git import Remote
 from limina.core.github.actions import ActionsCalls
-from limina.core.github.errors import BadToken, Forbidden, NotFound, Rejected
+from limina.core.github.errors import BadToken, EmptyRepository, Forbidden, NotFound, Rejected
 from limina.core.github.issues import IssueCalls
 from limina.core.github.location import find_token, locate
-from limina.core.github.models import Account, File, RepositoryInfo, Role
+from limina.core.github.models import Account, File, RepositoryInfo, Role, role_of
 from limina.core.github.pull_calls import PullCalls
 from limina.core.github.transport import Transport
 
 PATIENCE, ATTEMPTS = 300.0, 6
 _KB_REF = re.compile(r"refs/heads/limina/([1-9]\d{0,9})/kb")
-_ROLES = {"admin": Role.OWNER, "write": Role.EDITOR}
 
 
 class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
@@ -89,10 +88,11 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
         return RepositoryInfo.model_validate(self._api.get("read the repository", ""))
 
     def default_tip(self) -> str:
-        branch = self.info().default_branch
-        return str(
-            self._api.get(f"read the branch {branch}", f"git/ref/heads/{quote(branch)}")["object"]["sha"]
-        )
+        return self.tip(self.info().default_branch)
+
+    def tip(self, branch: str) -> str:
+        found = self._api.get(f"read the branch {branch}", f"git/ref/heads/{quote(branch)}")
+        return str(found["object"]["sha"])
 
     def create_branch(self, name: str, commit: str) -> None:
         """Raises AlreadyExists if there is one."""
@@ -101,8 +101,31 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
 
     def missions(self) -> list[int]:
         """Those that have a branch."""
-        refs = self._api.get("list the missions", "git/matching-refs/heads/limina/")
-        return sorted(int(found[1]) for ref in refs if (found := _KB_REF.fullmatch(ref["ref"])))
+        return sorted(self.tips())
+
+    def tips(self) -> dict[int, str]:
+        """The commit of each mission's branch. GitHub tells it only to a token that may read the contents."""
+        try:
+            refs = self._api.get("list the missions", "git/matching-refs/heads/limina/")
+        except EmptyRepository:
+            return {}
+        return {int(at[1]): ref["object"]["sha"] for ref in refs if (at := _KB_REF.fullmatch(ref["ref"]))}
+
+    def rules(self, branch: str) -> set[str]:
+        """The kinds of rule that rulesets put on a branch, which need not exist."""
+        found = self._api.get_all(f"read the rules of {branch}", f"rules/branches/{quote(branch, safe='')}")
+        return {rule["type"] for rule in found}
+
+    def allowed_actions(self) -> str:
+        """`all`, `selected`, `local_only` or, with Actions off, `none`. Only an admin's token may ask."""
+        policy = self._api.get("read the Actions policy", "actions/permissions")
+        return str(policy.get("allowed_actions", "all")) if policy["enabled"] else "none"
+
+    def members(self) -> dict[str, Role]:
+        """GitHub lists them only for those who can write."""
+        found = self._api.get_all("list the collaborators", "collaborators")
+        may = {each["login"]: each.get("permissions", {}) for each in found}
+        return {login: role_of(can.get("admin"), can.get("push")) for login, can in may.items()}
 
     def whoami(self) -> Account | None:
         """The person whose token this is; None for a job's or an App's."""
@@ -120,7 +143,7 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
             answer = self._api.get(f"read the role of {account.login}", path)
         except NotFound:
             return Role.VIEWER
-        return _ROLES.get(answer["permission"], Role.VIEWER)
+        return role_of(answer["permission"] == "admin", answer["permission"] == "write")
 
     def read_file(self, path: str, ref: str | None = None) -> File | None:
         """A file of up to 1 MB at `ref` or on the default branch; None if it is not there."""

@@ -21,6 +21,10 @@ class NotFound(GitHubError):
     """The repository is there, and this thing in it is not."""
 
 
+class EmptyRepository(NotFound):
+    """It has no commit yet."""
+
+
 class Forbidden(GitHubError):
     """The token may not do this."""
 
@@ -30,7 +34,7 @@ class PullRequestsNotAllowed(Forbidden):
 
 
 class Locked(Forbidden):
-    """The conversation is locked, which shuts a job's token out too."""
+    """The conversation is locked, which shuts a job's token out too, or it is full."""
 
 
 class Rejected(GitHubError):
@@ -55,6 +59,10 @@ class RateLimited(Unavailable):
 
 class Uncertain(GitHubError):
     """The call may or may not have taken effect. Look for its marker before making it again."""
+
+
+class Unrecorded(LiminaError):
+    """A person's comment is posted, and a later sync will record it. Posting it again would repeat it."""
 
 
 def is_passing(error: Exception) -> bool:

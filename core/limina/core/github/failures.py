@@ -11,7 +11,8 @@ def explain(response: httpx.Response, doing: str) -> errors.GitHubError:
     """`doing` completes "Could not ...", as in "comment on #3 in acme/search"."""
     status, said = response.status_code, _said(response)
     failed = f"Could not {doing}"
-    if status == 429 or (status == 403 and ("retry-after" in response.headers or "rate limit" in said)):
+    throttled = "retry-after" in response.headers or "rate limit" in said or "submitted too quickly" in said
+    if status == 429 or (status in (403, 422) and throttled):
         seconds = _pause(response.headers)
         when = "in a few minutes" if seconds is None else f"in {seconds:.0f} seconds"
         return errors.RateLimited(f"{failed}: GitHub's rate limit was reached. Try again {when}.", seconds)
@@ -29,12 +30,25 @@ def explain(response: httpx.Response, doing: str) -> errors.GitHubError:
         )
     if status == 403 and "is locked" in said:
         return errors.Locked(f"{failed}: {said}. Unlock the conversation.")
+    if status == 403 and "Commenting is disabled" in said:  # from 2,500 comments on
+        return errors.Locked(f"{failed}: {said}. Delete some comments.")
     if status == 403:
         return errors.Forbidden(f"{failed}: {said}. {_permission_hint(response.headers, said)}")
     if status in (404, 410):
         return errors.NotFound(f"{failed}: it does not exist, or the token may not see it ({said}).")
+    if status == 409 and "is empty" in said:
+        return errors.EmptyRepository(f"{failed}: the repository has no commit yet. Push one first.")
     duplicate = "already exists" in said.lower().replace("_", " ")
     return (errors.AlreadyExists if duplicate else errors.Rejected)(f"{failed}: {said}.")
+
+
+def explain_query(problem: dict[str, str], doing: str) -> errors.GitHubError:
+    """GraphQL refuses with status 200. It may not know of what was made a moment ago."""
+    message = f"Could not {doing}: {problem.get('message')}"
+    if problem.get("type") == "RATE_LIMITED":
+        return errors.RateLimited(message, None)
+    lasting = problem.get("type") in ("FORBIDDEN", "INSUFFICIENT_SCOPES")
+    return (errors.Forbidden if lasting else errors.Unavailable)(message)
 
 
 def _said(response: httpx.Response) -> str:

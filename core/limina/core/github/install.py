@@ -11,13 +11,15 @@ from importlib.resources import files
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from limina.core.findings import findings_branch
 from limina.core.github.client import GitHubRepository
-from limina.core.github.errors import Forbidden
+from limina.core.github.errors import Forbidden, NotFound
 from limina.core.github.issue_page import STATUS_LABELS, Label
 from limina.core.github.location import WATCHDOG, WORKFLOW, WORKFLOW_PATH, locate
 from limina.core.github.models import RepositoryInfo
 from limina.core.github.sync.intake import LABEL
 from limina.core.resources.workflow import BEGIN
+from limina.core.store.branch import kb_branch
 from limina.kb.errors import BadInput
 
 FILES = {
@@ -26,6 +28,12 @@ FILES = {
     ".github/ISSUE_TEMPLATE/limina-mission.yml": "limina-mission.yml",
 }
 LABELS = (Label(LABEL, "8250df", "A research mission"), *STATUS_LABELS.values())
+_HARMLESS_RULES = {"deletion", "required_linear_history", "copilot_code_review"}
+_POLICIES = {
+    "none": "Actions are off here.",
+    "local_only": "Only its owner's actions may run here, so Limina must be in a repository of that owner.",
+    "selected": "Only listed actions may run here, so Limina's must be on the list.",
+}
 _USES = re.compile(r"(uses:\s*)(\S+)(?=.*# limina:action\b)")
 
 
@@ -91,5 +99,23 @@ def settings_warnings(repository: GitHubRepository, info: RepositoryInfo) -> Ite
             )
     except Forbidden:
         yield f"Ask an admin whether {setting} is on. Without it, findings come as a link."
+    yield from _obstacles(repository)
     if not info.private:
         yield "This repository is public, so every mission's notes, patches and logs will be too."
+
+
+def _obstacles(repository: GitHubRepository) -> Iterator[str]:
+    with suppress(Forbidden, NotFound):  # Only admins may ask.
+        if policy := _POLICIES.get(repository.allowed_actions()):
+            yield f"{policy} See Settings > Actions > General."
+    with suppress(NotFound):
+        repository.tip("limina")
+        yield "The branch `limina` stands in the way of every `limina/...` branch. Rename it."
+    with suppress(Forbidden, NotFound):  # Not every plan has rulesets.
+        # Only the findings branch is ever rewritten.
+        rules = (repository.rules(kb_branch(1)) - {"non_fast_forward"}) | repository.rules(findings_branch(1))
+        if rules := rules - _HARMLESS_RULES:
+            yield (
+                f"A ruleset may refuse a mission's pushes ({', '.join(sorted(rules))}). "
+                "Exclude `limina/**/*` from it under Settings > Rules."
+            )

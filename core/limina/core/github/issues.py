@@ -7,8 +7,14 @@ from typing import Literal
 from urllib.parse import quote
 
 from limina.core.github.errors import AlreadyExists, NotFound
-from limina.core.github.models import Activity, Comment, Issue, IssueEvent, LineComment, Reaction, State
+from limina.core.github.models import Comment, Edit, Issue, IssueEvent, LineComment, Reaction, State
 from limina.core.github.transport import Transport
+
+_LAST_EDIT = (
+    "query($id: ID!) { node(id: $id) { ... on Issue { lastEditedAt editor { login type: __typename } } } }"
+)
+# GitHub keeps adding other kinds, each with a shape of its own.
+_EVENTS = ("closed", "reopened", "merged", "labeled", "renamed")
 
 
 def timestamp(moment: datetime | None) -> str | None:
@@ -18,17 +24,22 @@ def timestamp(moment: datetime | None) -> str | None:
 class IssueCalls:
     _api: Transport
 
-    def poll(self, previous: Activity | None = None) -> Activity | None:
-        """Return what changed last, or None, at no cost to the rate limit, if that is still `previous`."""
-        query = {"state": "all", "sort": "updated", "direction": "desc"}
-        etag = previous.etag if previous else None
-        response = self._api.send("look for activity", "GET", "issues", query=query, etag=etag)
-        if response.status_code == 304:
-            return None
-        return Activity(etag=response.headers.get("etag"), issues=response.json())
-
     def issue(self, number: int) -> Issue:
-        return Issue.model_validate(self._api.get(f"read #{number}", f"issues/{number}"))
+        """Raises NotFound if it was deleted, or moved to another repository."""
+        issue = Issue.model_validate(self._api.get(f"read #{number}", f"issues/{number}"))
+        # GitHub redirects both for a moved issue and for a renamed repository.
+        home = "/".join(issue.html_url.lower().split("/")[-4:-2])
+        if (
+            home != self._api.name.lower()
+            and home != self._api.get("read the repository", "")["full_name"].lower()
+        ):
+            raise NotFound(f"#{number} of {self._api.name} was moved to {issue.html_url}.")
+        return issue
+
+    def last_edit(self, issue: Issue) -> Edit | None:
+        """Of its body. REST does not tell: its `updated_at` moves with every comment and label too."""
+        found = self._api.query(f"read the edits of #{issue.number}", _LAST_EDIT, id=issue.node_id)["node"]
+        return Edit(at=found["lastEditedAt"], by=found["editor"]) if found["lastEditedAt"] else None
 
     def issues(
         self,
@@ -54,14 +65,13 @@ class IssueCalls:
         return Issue.model_validate(self._api.write(f"edit #{number}", "PATCH", f"issues/{number}", fields))
 
     def issue_events(self, number: int) -> list[IssueEvent]:
-        """Who closed, reopened, merged or labelled, oldest first."""
+        """Who closed, reopened, merged, labelled or renamed it, oldest first."""
         found = self._api.get_all(f"read the history of #{number}", f"issues/{number}/events")
-        return [IssueEvent.model_validate(event) for event in found]
+        return [IssueEvent.model_validate(event) for event in found if event.get("event") in _EVENTS]
 
-    def comments(self, number: int, since: datetime | None = None) -> list[Comment]:
-        """Oldest first. `since` counts edits; while it stays the same, unchanged pages are free."""
-        doing, query = f"read the comments on #{number}", {"since": timestamp(since)}
-        found = self._api.get_all(doing, f"issues/{number}/comments", query)
+    def comments(self, number: int) -> list[Comment]:
+        """Oldest first."""
+        found = self._api.get_all(f"read the comments on #{number}", f"issues/{number}/comments")
         return [Comment.model_validate(comment) for comment in found]
 
     def recent_comments(self, since: datetime) -> list[Comment]:
@@ -81,13 +91,10 @@ class IssueCalls:
         with suppress(NotFound):
             self._api.write("delete a comment", "DELETE", f"issues/comments/{comment_id}")
 
-    def react(self, subject: Issue | Comment, content: Reaction) -> None:
+    def react(self, comment: Comment, content: Reaction) -> None:
         """Reacting twice leaves one reaction. GitHub has none for a review's own text."""
-        if isinstance(subject, Issue):
-            path = f"issues/{subject.number}"
-        else:
-            path = f"{'pulls' if isinstance(subject, LineComment) else 'issues'}/comments/{subject.id}"
-        self._api.write("add a reaction", "POST", f"{path}/reactions", {"content": content})
+        path = f"{'pulls' if isinstance(comment, LineComment) else 'issues'}/comments/{comment.id}/reactions"
+        self._api.write("add a reaction", "POST", path, {"content": content})
 
     def labels(self) -> list[str]:
         return [label["name"] for label in self._api.get_all("list labels", "labels")]

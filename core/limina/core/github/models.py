@@ -6,8 +6,6 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AliasPath, BaseModel, BeforeValidator, ConfigDict, Field
 
-# For bodies of issues, comments, pull requests and check runs, in UTF-8 bytes. Callers cut their text.
-BODY_LIMIT = 60_000
 ACTIONS_BOT = "github-actions[bot]"
 
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
@@ -19,6 +17,10 @@ class Role(StrEnum):
     OWNER = "OWNER"
     EDITOR = "EDITOR"
     VIEWER = "VIEWER"
+
+
+def role_of(administers: bool, pushes: bool) -> Role:
+    return Role.OWNER if administers else Role.EDITOR if pushes else Role.VIEWER
 
 
 class _Model(BaseModel):
@@ -58,6 +60,7 @@ class RepositoryInfo(_Model):
     private: bool
     archived: bool = False
     has_issues: bool = True
+    pushed_at: datetime | None = None
     can_push: bool = _at("permissions", "push", default=False)  # meaningful for a person's token only
     can_administer: bool = _at("permissions", "admin", default=False)
 
@@ -77,15 +80,14 @@ class _Thread(_Model):
     html_url: str
     created_at: datetime
     updated_at: datetime
-    closed_at: datetime | None = None
 
 
 class Issue(_Thread):
     """An issue, or a pull request as the issue endpoints show it."""
 
+    node_id: str
     comments: int = 0
     is_pull: Annotated[bool, BeforeValidator(bool)] = _at("pull_request", default=False)
-    merged_at: datetime | None = _at("pull_request", "merged_at", default=None)
 
 
 class Pull(_Thread):
@@ -98,19 +100,16 @@ class Pull(_Thread):
     mergeable: bool | None = None
 
 
-class Activity(_Model):
-    """The issues and pull requests that changed last, newest first."""
-
-    etag: str | None
-    issues: tuple[Issue, ...]
+class Edit(_Model):
+    at: datetime
+    by: Author
 
 
 class IssueEvent(_Model):
     id: int
-    event: str  # closed, reopened, merged, labeled, renamed, ...
+    event: str
     actor: Author
     created_at: datetime
-    commit_id: str | None = None
     label: str | None = _at("label", "name", default=None)
 
 
@@ -135,7 +134,6 @@ class LineComment(Comment):
     diff_hunk: Text = ""
     commit_id: str = _at("original_commit_id")
     review_id: int | None = _at("pull_request_review_id", default=None)
-    in_reply_to_id: int | None = None
 
 
 class Review(_Model):

@@ -59,9 +59,9 @@ def submit(project: GitHubProject, mission: int, operation: Operation, key: Key)
         raise Refused("A request with that idempotency key is still under way. Send it again shortly.")
     try:
         result = result or project.submit(mission, operation)
-    except (BadInput, Refused, Forbidden, Rejected, Unavailable) as error:
-        if "is posted" not in str(error):  # then the claim stays, and the next attempt finds the comment
-            store.execute(Command(Settle(key, None), actor))
+    except (BadInput, Refused, Forbidden, Rejected, Unavailable):
+        # After any other error the claim stays, and the next attempt looks for the comment.
+        store.execute(Command(Settle(key, None), actor))
         raise
     store.execute(Command(Settle(key, result), actor))
     return result

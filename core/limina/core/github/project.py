@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from limina.core.github.errors import Forbidden
+from limina.core.github.errors import Forbidden, Unrecorded
 from limina.core.github.models import Account, Role
 from limina.core.github.site import Site
 from limina.core.github.sync.hearing import Hear
@@ -25,7 +25,7 @@ from limina.core.store.transaction import Operation, Result, Transaction
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.mission import Mission
 from limina.kb.notes import GuidanceKind, identify
-from limina.kb.text import fenced
+from limina.kb.text import clean, fenced
 
 _VERBS = {GuidanceKind.APPROVAL: "approve", GuidanceKind.COMMENT: "note"}
 
@@ -55,20 +55,20 @@ class GitHubProject(Site):
             return self._edit(mission, for_github(operation.mission))
         if isinstance(operation, Upload | ImportNotes | TakeOver):
             return self._commit(mission, operation)
-        if self.repository.issue(mission).is_pull:
+        if not store.exists() and self.repository.issue(mission).is_pull:
             raise Refused(f"#{mission} is a pull request. A mission is an issue.")
         comment = self.repository.create_comment(mission, as_comment(operation))
         try:
             Intake(self.repository, store, self.repository.issue(mission)).record()
             heard = disposition_of(store.read(), comment_name(comment))
         except LiminaError as error:
-            raise LiminaError(
+            raise Unrecorded(
                 f"{comment.html_url} is posted, and the workflow will record it. {error}"
             ) from error
-        if heard is None or heard.refusals:
-            raise Refused(
-                heard.refusals[0] if heard else f"{comment.html_url} is posted, but not recorded yet."
-            )
+        if heard is None:
+            raise Unrecorded(f"{comment.html_url} is posted, and the workflow will record it.")
+        if heard.refusals:
+            raise Refused(heard.refusals[0])
         return {"mission": mission, "status": store.read().state.status.value} | heard.result
 
     def _commit(self, mission: int, operation: Operation) -> Result:
@@ -106,13 +106,7 @@ def as_comment(operation: Operation) -> str:
         case Control(how):
             return f"/limina {how}"
         case Steer(text, kind, about):
-            # A fence keeps lines that look like commands, or like a mail's signature, as they are.
-            plain = read_comment(text) == [Part(None, more=text.strip())] or not text
-            looks_like_an_id = any(identify(word.rstrip(":,")) for word in text.split()[:1])
-            ambiguous = kind == GuidanceKind.COMMENT and not about and looks_like_an_id
-            words = text.strip() if plain and not ambiguous else fenced(text)
-            verb = f"/limina {_VERBS.get(kind, kind.lower())} {about or ''}".strip() if kind else ""
-            return f"{verb}\n{words}".strip()
+            return _guidance(text.strip(), kind, about)
         case SetBudget(changes):
             return f"/limina budget {' '.join(changes)}"
         case Reject(finding):
@@ -126,3 +120,14 @@ def as_comment(operation: Operation) -> str:
     if command := as_words(operation):
         return f"/limina {command}"
     raise Refused(f"{type(operation).__name__} has no comment command.")
+
+
+def _guidance(text: str, kind: GuidanceKind | None, about: str | None) -> str:
+    """A fence keeps lines that would be read as commands, or as a mail's signature, as they are."""
+    verb = _VERBS.get(kind, kind.lower()) if kind else None
+    command = f"/limina {verb} {about or ''}".strip() if verb else ""
+    plain = f"{command}\n{text}".strip()
+    looks_like_an_id = any(identify(word.rstrip(":,")) for word in text.split()[:1])
+    ambiguous = kind == GuidanceKind.COMMENT and not about and looks_like_an_id
+    survives = not text or read_comment(plain) == [Part(verb, about or "", clean(text))]
+    return plain if survives and not ambiguous else f"{command}\n{fenced(text)}".strip()

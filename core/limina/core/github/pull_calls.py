@@ -1,9 +1,9 @@
 """Pull requests, their reviews, and check runs."""
 
 from datetime import datetime
+from itertools import takewhile
 from typing import Literal
 
-from limina.core.github.issues import timestamp
 from limina.core.github.models import CheckRun, Conclusion, LineComment, Pull, Review, State
 from limina.core.github.transport import Transport
 
@@ -19,6 +19,13 @@ class PullCalls:
         owner = self._api.name.partition("/")[0]
         found = self._api.get_all("list pull requests", "pulls", {"head": f"{owner}:{head}", "state": state})
         return [Pull.model_validate(pull) for pull in found]
+
+    def recent_pulls(self, since: datetime) -> list[Pull]:
+        """Those that changed since then, the latest change first."""
+        query = {"state": "all", "sort": "updated", "direction": "desc"}
+        # Each is some 20 KB, and GitHub has no `since` for them.
+        found = map(Pull.model_validate, self._api.get_all("list pull requests", "pulls", query, size=30))
+        return list(takewhile(lambda pull: pull.updated_at > since, found))
 
     def create_pull(self, head: str, base: str, title: str, body: str) -> Pull:
         """Raises AlreadyExists if one is open, and PullRequestsNotAllowed if Actions may not open any."""
@@ -37,15 +44,9 @@ class PullCalls:
         found = self._api.get_all(f"read the reviews of #{number}", f"pulls/{number}/reviews")
         return [review for review in map(Review.model_validate, found) if review.state != "PENDING"]
 
-    def line_comments(self, number: int, since: datetime | None = None) -> list[LineComment]:
-        doing, query = f"read the line comments on #{number}", {"since": timestamp(since)}
-        found = self._api.get_all(doing, f"pulls/{number}/comments", query)
+    def line_comments(self, number: int) -> list[LineComment]:
+        found = self._api.get_all(f"read the line comments on #{number}", f"pulls/{number}/comments")
         return [LineComment.model_validate(comment) for comment in found]
-
-    def reply_to_line_comment(self, number: int, comment: LineComment, body: str) -> LineComment:
-        first = comment.in_reply_to_id or comment.id  # GitHub takes no reply to a reply
-        path = f"pulls/{number}/comments/{first}/replies"
-        return LineComment.model_validate(self._api.create(f"reply on #{number}", path, {"body": body}))
 
     def check_runs(self, sha: str) -> list[CheckRun]:
         path = f"commits/{sha}/check-runs"
@@ -53,27 +54,14 @@ class PullCalls:
         return [CheckRun.model_validate(run) for run in found]
 
     def create_check_run(
-        self,
-        sha: str,
-        name: str,
-        conclusion: Conclusion,
-        title: str,
-        summary: str,
-        *,
-        external_id: str | None = None,
-        details_url: str | None = None,
+        self, sha: str, name: str, conclusion: Conclusion, title: str, summary: str, *, external_id: str
     ) -> CheckRun:
-        """Record a finished check. Only a job's or an App's token may; `external_id` can hold a marker."""
-        fields = {"head_sha": sha, "name": name, "external_id": external_id, "details_url": details_url}
-        body = fields | _result(conclusion, title, summary)
-        return CheckRun.model_validate(self._api.create(f"add the check {name}", "check-runs", body))
+        """Record a finished check. Only a job's or an App's token may; `external_id` holds a marker."""
+        body = {"head_sha": sha, "name": name, "external_id": external_id, "conclusion": conclusion}
+        output = {"status": "completed", "output": {"title": title, "summary": summary}}
+        return CheckRun.model_validate(self._api.create(f"add the check {name}", "check-runs", body | output))
 
-    def update_check_run(self, check_id: int, conclusion: Conclusion, title: str, summary: str) -> CheckRun:
-        body = _result(conclusion, title, summary)
-        return CheckRun.model_validate(
-            self._api.write("edit a check", "PATCH", f"check-runs/{check_id}", body)
-        )
-
-
-def _result(conclusion: Conclusion, title: str, summary: str) -> dict[str, object]:
-    return {"status": "completed", "conclusion": conclusion, "output": {"title": title, "summary": summary}}
+    def describe_check_run(self, check_id: int, title: str, summary: str) -> None:
+        """Only its text, since GitHub can refuse a job's token a change of status or conclusion."""
+        body = {"output": {"title": title, "summary": summary}}
+        self._api.write("edit a check", "PATCH", f"check-runs/{check_id}", body)

@@ -41,12 +41,21 @@ class Site:
     @cached_property
     def code(self) -> Code:
         """The default branch with its history and tags. Nothing is fetched until this is asked for."""
-        git, branch = Git.bare(self.cache / "code.git"), self.repository.info().default_branch
-        refs = (f"+refs/heads/{branch}:refs/heads/{branch}", "+refs/tags/*:refs/tags/*")
-        patiently(
-            lambda: talk(git, self.repository.remote, "fetch", "--quiet", self.repository.remote.url, *refs)
-        )
-        git.run("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        return self._clone("code.git", "+refs/tags/*:refs/tags/*")
+
+    def code_to_publish(self) -> Code:
+        """Publishing needs no history, which in an old repository is most of a clone."""
+        return self.code if "code" in vars(self) else self._newest_code
+
+    @cached_property
+    def _newest_code(self) -> Code:
+        return self._clone("newest.git", "--depth=1", "--no-tags")
+
+    def _clone(self, folder: str, *more: str) -> Code:
+        git, remote = Git.bare(self.cache / folder), self.repository.remote
+        ref = f"refs/heads/{self.repository.info().default_branch}"
+        patiently(lambda: talk(git, remote, "fetch", "--quiet", remote.url, f"+{ref}:{ref}", *more))
+        git.run("symbolic-ref", "HEAD", ref)
         return Code(git)
 
     def is_alive(self, holder: Holder) -> bool:

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from itertools import count
 from typing import Any
@@ -12,7 +12,7 @@ import httpx
 import tenacity
 
 from limina.core.github import errors
-from limina.core.github.failures import explain
+from limina.core.github.failures import explain, explain_query
 
 API_VERSION = "2022-11-28"  # the one that Enterprise Server speaks too
 PAGE_SIZE = 100
@@ -67,7 +67,7 @@ class Transport:
         key = f"{path}?{query}"
         with self._lock:
             etag, content = self._answers.get(key, (None, b""))
-        response = self.send(doing, "GET", path, query=query, etag=etag)
+        response = self._send(doing, "GET", path, query=query, etag=etag)
         if response.status_code != 304:
             etag, content = response.headers.get("etag"), response.content
         if etag:
@@ -80,29 +80,40 @@ class Transport:
 
     def get_all(
         self, doing: str, path: str, query: Query | None = None, *, key: str = "", size: int = PAGE_SIZE
-    ) -> list[Any]:
-        """Read every page of a list, which is the answer itself or its member `key`."""
-        items: list[Any] = []
+    ) -> Iterator[Any]:
+        """The items of a list, which is the answer itself or its member `key`. Pages are read as needed."""
         for page in count(1):
             answer = self.get(doing, path, {**(query or {}), "per_page": size, "page": page})
             found = answer[key] if key else answer
-            items += found
+            yield from found
             # Not the Link header: a full page stays "not modified" when a next one appears.
             if len(found) < size:
-                break
-        return items
+                return
 
     def write(self, doing: str, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
         """Make a change that does no harm when made twice."""
-        response = self.send(doing, method, path, body=body)
+        response = self._send(doing, method, path, body=body)
         return response.json() if response.content else None
 
     def create(self, doing: str, path: str, body: Mapping[str, Any], method: str = "POST") -> Any:
         """Make a change at most once; raises Uncertain if its answer is lost."""
-        response = self.send(doing, method, path, body=body, repeatable=False)
+        response = self._send(doing, method, path, body=body, repeatable=False)
         return response.json() if response.content else None
 
-    def send(
+    def query(self, doing: str, query: str, **variables: str) -> Any:
+        """Read through GraphQL."""
+        url = f"{self.api_url.removesuffix('/v3')}/graphql"
+
+        def attempt() -> Any:
+            request = {"json": {"query": query, "variables": variables}}
+            answer = self._attempt(f"{doing} ({self.name})", "POST", url, request, True).json()
+            if problems := answer.get("errors"):
+                raise explain_query(problems[0], f"{doing} ({self.name})")
+            return answer["data"]
+
+        return self._retrying()(attempt)
+
+    def _send(
         self,
         doing: str,
         method: str,
@@ -121,26 +132,30 @@ class Transport:
             "json": None if body is None else _given(body),
             "headers": {"If-None-Match": etag} if etag else {},
         }
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(errors.Unavailable),
-            wait=_wait,
-            stop=self._out_of_patience,
-            sleep=self._sleep,
-            reraise=True,
-        )
         try:
-            response = retrying(self._attempt, f"{doing} ({self.name})", method, url, request, repeatable)
+            response = self._retrying()(
+                self._attempt, f"{doing} ({self.name})", method, url, request, repeatable
+            )
         except errors.NotFound:
             if not path:
                 raise errors.NoSuchRepository(
                     f"There is no repository {self.name} at {self.api_url}, or the token cannot see it. "
                     "Check the name, and that the token has access to it."
                 ) from None
-            if not self._repository_seen:
+            if in_repository and not self._repository_seen:
                 self.get("read the repository", "")
             raise
         self._repository_seen |= in_repository
         return response
+
+    def _retrying(self) -> tenacity.Retrying:
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(errors.Unavailable),
+            wait=_wait,
+            stop=self._out_of_patience,
+            sleep=self._sleep,
+            reraise=True,
+        )
 
     def _attempt(
         self, doing: str, method: str, url: str, request: Mapping[str, Any], repeatable: bool
@@ -155,7 +170,7 @@ class Transport:
                 f"Could not {doing}: no answer from {self.api_url} ({cause}). "
                 "Check the address and the network."
             ) from None
-        if "x-ratelimit-remaining" in response.headers:
+        if response.headers.get("x-ratelimit-resource") == "core":
             self.remaining = int(response.headers["x-ratelimit-remaining"])
         if response.is_server_error and not repeatable:
             raise _uncertain(doing, f"status {response.status_code}")

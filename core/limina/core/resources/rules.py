@@ -7,13 +7,13 @@ from fnmatch import fnmatchcase
 from typing import Literal, Protocol
 
 from limina.core.redaction import Redactor
-from limina.kb.errors import BadInput, Refused
+from limina.kb.errors import BadInput, Refused, Unknown
 
 VALUE_LIMIT = 48 * 1024  # GitHub's, in UTF-8 bytes
 
 Kind = Literal["variable", "secret"]
 
-_PROVIDER_KEYS = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")
+PROVIDER_KEYS = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")
 _RESERVED = {
     "Limina": "LIMINA_* XDG_*",
     "GitHub Actions": "GITHUB_* GH_* ACTIONS_* RUNNER_* CI",
@@ -46,7 +46,7 @@ class Resources(Protocol):
     def set_secret(self, name: str, value: str) -> None: ...
 
     def remove(self, name: str) -> None:
-        """Raises Refused if there is no such resource."""
+        """Raises Unknown if there is no such resource."""
 
     def list(self) -> list[Resource]: ...
 
@@ -60,7 +60,7 @@ def check_name(name: str) -> str:
             "HF_TOKEN, for example. Give the value apart from it."
         )
     name = name.upper()
-    if name not in (*_PROVIDER_KEYS, "ANTHROPIC_BASE_URL"):
+    if name not in (*PROVIDER_KEYS, "ANTHROPIC_BASE_URL"):
         for subject, patterns in _RESERVED.items():
             if any(fnmatchcase(name, pattern) for pattern in patterns.split()):
                 raise BadInput(
@@ -79,7 +79,7 @@ def check_resource(name: str, kind: Kind, value: str) -> str:
         raise BadInput(f"The value of {name} is not UTF-8 text. Encode binary data with base64 first.")
     if len(value.encode()) > VALUE_LIMIT:
         raise BadInput(f"The value of {name} is over the limit of {VALUE_LIMIT // 1024} KB.")
-    if kind == "variable" and (name in _PROVIDER_KEYS or Redactor().finds(value)):
+    if kind == "variable" and (name in PROVIDER_KEYS or Redactor().finds(value)):
         raise BadInput(
             f"{name} looks like a credential, and variables are shown in the clear. "
             f"Run `limina resource secret {name}`."
@@ -98,7 +98,7 @@ def check_kind(name: str, kind: Kind, existing: Iterable[Resource]) -> None:
 
 def find_resources(name: str, existing: Iterable[Resource]) -> list[Resource]:
     if not (found := [resource for resource in existing if resource.name == check_name(name)]):
-        raise Refused(f"There is no variable or secret {check_name(name)}. See `limina resource list`.")
+        raise Unknown(f"There is no variable or secret {check_name(name)}. See `limina resource list`.")
     return found
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from limina.core import budget
-from limina.core.operations.experiments import NOT_ISOLATED, NOT_SANDBOXED, caveats_of
 from limina.core.views.headline import gain_within
 from limina.core.views.markdown import counted
 from limina.kb import layout
+from limina.kb.caveats import NOT_ISOLATED, NOT_SANDBOXED, caveats_of
 from limina.kb.document import parse_document
 from limina.kb.notes import NOT_REFEREED, Experiment, Finding
 from limina.kb.probes import summarise

@@ -55,7 +55,7 @@ def verbatim(text: str, language: str) -> str:
 
 def inline(text: str) -> str:
     """For one line of Markdown, or a table's cell."""
-    parts = _CODE_SPAN.split(" ".join(text.split()))
+    parts = _CODE_SPAN.split(" ".join(text.replace("\ufeff", "").split()))
     line = "".join(code(part) if index % 2 else escape(defused(part)) for index, part in enumerate(parts))
     return re.sub(r"^(?:(?=[-+#>=:])|\d+(?=[.)](?: |$)))", r"\g<0>\\", line)
 

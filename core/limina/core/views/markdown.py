@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from limina.core.github.models import BODY_LIMIT
 from limina.core.store.branch import kb_branch
 from limina.kb.notes import Note
 
+# For bodies of issues, comments, pull requests and check runs, in UTF-8 bytes.
+BODY_LIMIT = 60_000
 # For the hidden marker that whoever posts a body adds to it.
 MARKER_ROOM = 200
 

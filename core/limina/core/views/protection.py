@@ -20,8 +20,8 @@ def _of_one(kb: Kb, note: Experiment) -> tuple[list[str], list[str]]:
     plan = kb.measurement(note.id).plan
     evaluator, rule = plan.evaluator, plan.rule
     held = [
-        "The patch and the decision rule were recorded before anything ran. The referee measured them "
-        "in pairs on one machine, and the figures come from fresh runs.",
+        "The patch and the decision rule were recorded before anything ran. The referee decided by a "
+        "knockout or by pairs of runs, each on one machine, and the figures come from fresh pairs.",
         f"Only {_listed(kb.mission.settings.editable_paths)} could change.",
     ]
     gaps = [f"**{inline(caveat)}**: {facts.CAVEATS.get(caveat, '')}" for caveat in note.caveats]

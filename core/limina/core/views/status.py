@@ -53,6 +53,7 @@ def status_view(kb: Kb, links: Links) -> str:
         results.standing(kb),
         results.warning(facts.caveats(state, [*latest, *behind])),
         progress_chart(kb),
+        _measuring(kb),
         _next_step(kb),
         section(
             f"#### {facts.tally(kb)}" + f" · the latest {LATEST}" * only_some,
@@ -99,6 +100,14 @@ def _obstacle(kb: Kb, links: Links) -> str | None:
         return inline(text)
     shown = block(text if len(text) <= 1500 else f"{text[:1500]}…")
     return shown if state.waiting_for in ("answer", "sleep") else paragraphs("**Blocker**", shown)
+
+
+def _measuring(kb: Kb) -> str | None:
+    state = kb.state
+    if not state.measuring or state.status != Status.RUNNING:
+        return None
+    runners = f", on {len(state.crew) + 1} runners" * bool(state.crew)
+    return f"**Measuring:** {', '.join(state.measuring)}{runners}"
 
 
 def _next_step(kb: Kb) -> str | None:

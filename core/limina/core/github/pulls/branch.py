@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from limina.core.code import Code
-from limina.core.git import GitError, Remote
+from limina.core.git import Git, GitError, Remote
 from limina.core.store.branch import TryAgain, patiently, talk
 
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head")
 _SEEN = "refs/limina/seen"
 
 
@@ -18,10 +17,16 @@ class Overtaken(Exception):
     """A person acted during a pass of publishing. The next one starts from what they did."""
 
 
+def _fetch(git: Git, remote: Remote, *what: str) -> None:
+    """A clone that has no history gets none."""
+    depth = ["--depth=1"] * (git.directory / "shallow").exists()
+    talk(git, remote, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", *depth, remote.url, *what)
+
+
 def fetch_commit(code: Code, remote: Remote, commit: str) -> None:
     def fetch() -> None:
         try:
-            talk(code.git, remote, *_FETCH, remote.url, commit)
+            _fetch(code.git, remote, commit)
         except TryAgain as error:
             if "not our ref" in str(error):
                 raise GitError(f"The commit {commit} is gone from {remote.url}.") from error
@@ -43,7 +48,7 @@ class FindingsBranch:
         git, remote = self.code.git, self.remote
         # With a pattern, it is no error that the branch is missing.
         refs = (f"+refs/heads/{self.default}:{_SEEN}/default", f"+refs/heads/{self.name}*:{_SEEN}/findings*")
-        patiently(lambda: talk(git, remote, *_FETCH, "--prune", remote.url, *refs))
+        patiently(lambda: _fetch(git, remote, "--prune", *refs))
         return self.code.commit_of(f"{_SEEN}/default"), git.resolve(f"{_SEEN}/findings")
 
     def push(self, old: str | None, new: str) -> None:

@@ -24,4 +24,4 @@ def add_checks(repository: GitHubRepository, kb: Kb, code: Code, findings: Findi
             name = f"Limina {experiment}"
             repository.create_check_run(commit, name, conclusion, title, summary, external_id=marker)
         elif (known.title, known.summary) != (title, summary):
-            repository.update_check_run(known.id, conclusion, title, summary)
+            repository.describe_check_run(known.id, title, summary)

@@ -1,11 +1,17 @@
 """Whether the findings need publishing, judged from the kb alone."""
 
 import hashlib
+import re
 
 from limina.core.findings import has_findings
 from limina.kb.notes import ChallengeReview, Finding
 from limina.kb.reader import Kb
 from limina.kb.state import Status
+
+
+def mission_of(branch: str) -> int | None:
+    """The mission whose findings a branch of that name holds."""
+    return int(found[1]) if (found := re.fullmatch(r"limina/(\d{1,10})/findings", branch)) else None
 
 
 def digest(kb: Kb) -> str:

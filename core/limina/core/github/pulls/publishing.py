@@ -65,9 +65,10 @@ class Publishing:
 
     def _push(self, branch: FindingsBranch, pull: Pull | None) -> Findings | None:
         """None if the branch must stay as it is."""
-        kb, code, base = self._kb, branch.code, lineage_of(self._kb.state).base
+        kb, code, lineage = self._kb, branch.code, lineage_of(self._kb.state)
         # Merging a patch three ways needs the files that it was made from.
-        fetch_commit(code, branch.remote, base)
+        for commit in {lineage.base, lineage.baseline, *(overlay.commit for overlay in lineage.overlays)}:
+            fetch_commit(code, branch.remote, commit)
         restore_champion(code, kb)
         for _ in range(PUSH_ATTEMPTS):
             default_tip, old = branch.look()
@@ -76,7 +77,9 @@ class Publishing:
             findings = build_findings(code, kb, default_tip)
             if findings.conflict:
                 win = findings.conflict
-                self._notify(f"conflict:{win.experiment}:{base}", notices.conflict(win.name, self._default))
+                self._notify(
+                    f"conflict:{win.experiment}:{lineage.base}", notices.conflict(win.name, self._default)
+                )
                 held = wins_in(kb, contents(kb, pull.head_sha)) if pull else []
                 if all(win.fate == "open" for win in held) and len(findings.commits) <= len(held):
                     return None

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
-from functools import cache, cached_property
+from datetime import datetime, timedelta
+from functools import cache, cached_property, partial
+from itertools import islice
 
 from limina.core.github.client import GitHubRepository
-from limina.core.github.models import Comment, Issue, IssueEvent, Role
+from limina.core.github.models import Comment, Edit, Issue, IssueEvent, Role
 from limina.core.github.sync import notices
 from limina.core.github.sync.commands import Said, mistake, operations
 from limina.core.github.sync.hearing import Close, Hear, Refuse
@@ -22,8 +23,8 @@ from limina.core.store.transaction import Operation
 from limina.kb.errors import Refused
 
 LABEL = "limina"
-# GitHub stamps an issue a moment after the comment or the event that changed it.
-_STAMP_LAG = timedelta(seconds=2)
+# Each new author costs a request. A flood is recorded in parts, so that a rate limit loses no progress.
+DEEDS_PER_PUSH = 100
 
 
 def comment_name(comment: Comment) -> str:
@@ -51,7 +52,7 @@ class Intake:
         self.role = cache(self.repository.role)
         self.comments = self.repository.comments(self.issue.number)
         self._events = self.repository.issue_events(self.issue.number)
-        self._on_the_issue = list(self.comments)
+        self.on_the_issue = list(self.comments)
 
     def record(self, *, strangers: bool = True) -> None:
         """Without `strangers`, what is ignored waits to share a push with something that is not."""
@@ -64,7 +65,10 @@ class Intake:
             since, commands = founder[0], self._founding(*founder)
         else:
             return
-        heard = list(self._news(since))
+        news = self._news(since)
+        while len(heard := list(islice(news, DEEDS_PER_PUSH))) == DEEDS_PER_PUSH:
+            self._execute(commands + [hear.command(author) for author, hear in heard])
+            commands = []
         if strangers or commands or any(hear.operations for _, hear in heard):
             commands += [hear.command(author) for author, hear in heard]
         self._execute(commands)
@@ -80,64 +84,72 @@ class Intake:
         self.store.refresh()  # The comments may only be newer than our copy.
         if (loss := self._loss()) is None:
             return
-        later = [comment for comment in self._on_the_issue if loss.notice and comment.id > loss.notice.id]
+        later = [comment for comment in self.on_the_issue if loss.notice and comment.id > loss.notice.id]
         answers = (c for c in later if starts(c, "resume") and self.role(c.author) != Role.VIEWER)
         if loss.notice is None or (answer := next(answers, None)) is None:
             raise BranchLost(notices.lost(self.store.branch.name))
         since, login = _position(loss.notice), answer.author.login
         accept = Command(AcceptLoss(loss.stamps, loss.notice.id, since), login, f"github:loss-{answer.id}")
-        self._execute([accept] if self.store.exists() else [self._found(self.text, since, login), accept])
+        anew = [] if self.store.exists() else [self._found(self._text(answer.created_at), since, login)]
+        self._execute([*anew, accept])
 
     def _loss(self) -> Loss | None:
-        return find_loss(self._on_the_issue, self.store.read() if self.store.exists() else None)
+        return find_loss(self.on_the_issue, self.store.read() if self.store.exists() else None)
 
     def start(self, name: str, actor: str, engine: str | None = None, *, vouched: bool = False) -> None:
         """Start the mission for a dispatch. With `vouched`, the dispatch itself supplied the text."""
         self.record()
-        text = replace(self.text, engine=engine)
-        text = replace(text, doubt=None if vouched or self._by_an_editor else text.doubt)
+        text = replace(self._text(None), engine=engine)
+        text = replace(text, doubt=None) if vouched else text
         latest = max(map(_position, self._deeds()), default=(self.issue.created_at, 0, 0))
         since = (self.issue.created_at, 0, 0) if vouched else (latest[0], latest[1], latest[2] + 1)
         self._execute([self._found(text, since, actor), Hear(name, (Start(text),)).command(actor)])
 
-    @cached_property
-    def text(self) -> IssueText:
-        issue = self.issue
-        # GitHub's REST API keeps no history of the body. A change that nothing else explains is an edit.
-        times = [issue.created_at, *(each.updated_at for each in self._on_the_issue)]
-        explained = max([*times, *(event.created_at for event in self._events)]) + _STAMP_LAG
-        changed = notices.CHANGED if issue.updated_at > explained else None
-        doubt = changed if self._by_an_editor else notices.NOT_BY_AN_EDITOR
+    def _text(self, started: datetime | None) -> IssueText:
+        """The text as it is now, for a start command of that time."""
+        issue, edit = self.issue, self._last_edit
+        writers = [issue.author, *([edit.by] if edit else [])]
+        changes = [event.created_at for event in self._events if event.event == "renamed"]
+        doubt = None
+        if any(self.role(writer) == Role.VIEWER for writer in writers):
+            doubt = notices.NOT_BY_AN_EDITOR
+        elif started and any(at > started for at in [*changes, *([edit.at] if edit else [])]):
+            doubt = notices.CHANGED
         return IssueText(issue.title, issue.body, issue.updated_at, doubt)
 
-    @property
-    def _by_an_editor(self) -> bool:
-        return self.role(self.issue.author) != Role.VIEWER
+    @cached_property
+    def _last_edit(self) -> Edit | None:
+        """Asked after the text was read, so it misses no edit that the text has."""
+        return self.repository.last_edit(self.issue)
 
     def _deeds(self) -> list[Comment | IssueEvent]:
         deeds: list[Comment | IssueEvent] = [*self.comments, *self._events]
         return sorted(deeds, key=_position)
 
-    def _founder(self) -> tuple[Position, str, Operation | None] | None:
+    def _founder(self) -> tuple[Position, str, IssueText, type[Start | Check] | None] | None:
         """The first deed of an editor's that makes the issue a mission, and what it asks for."""
         issue = self.issue
-        if is_form(issue.body) and self._by_an_editor:
-            return (issue.created_at, 0, 0), issue.author.login, Start(self.text)
+        if is_form(issue.body) and self.role(issue.author) != Role.VIEWER:
+            # Submitting the form is the start command, so every edit comes after it.
+            text = self._text(issue.created_at - timedelta(seconds=1))
+            return (issue.created_at, 0, 0), issue.author.login, text, Start
         for deed in self._deeds():
             if isinstance(deed, IssueEvent):
                 if (deed.event, deed.label) == ("labeled", LABEL) and self.role(deed.actor) != Role.VIEWER:
-                    return _position(deed), deed.actor.login, Check(self.text)
+                    return _position(deed), deed.actor.login, self._text(deed.created_at), Check
             elif starts(deed) and self.role(deed.author) != Role.VIEWER:
-                return _position(deed), deed.author.login, None
+                return _position(deed), deed.author.login, self._text(deed.created_at), None
         return None
 
-    def _founding(self, since: Position, login: str, wish: Operation | None) -> list[Command]:
+    def _founding(
+        self, since: Position, login: str, text: IssueText, wish: type[Start | Check] | None
+    ) -> list[Command]:
         # A start command that follows the label says what is wrong with the text itself.
-        if isinstance(wish, Check) and any(map(starts, self.comments)):
+        if wish is Check and any(map(starts, self.comments)):
             wish = None
         return [
-            self._found(self.text, since, login),
-            *([Hear("issue", (wish,)).command(login)] if wish else []),
+            self._found(text, since, login),
+            *([Hear("issue", (wish(text),)).command(login)] if wish else []),
         ]
 
     def _found(self, text: IssueText, since: Position, login: str) -> Command:
@@ -169,7 +181,8 @@ class Intake:
         parts = read_comment(comment.body)
         if comment.edited and any(part.verb for part in parts):
             return [Refuse(notices.EDITED_COMMAND)]
-        said = Said(comment.html_url, role, lambda: self.text, self.repository.default_tip, self.store, shown)
+        text = partial(self._text, comment.created_at)
+        said = Said(comment.html_url, role, text, self.repository.default_tip, self.store, shown)
         return operations(parts, said)
 
     def _execute(self, commands: list[Command]) -> None:

@@ -20,7 +20,7 @@ _SECTIONS = {FORM_OPENING[4:]: "Objective"} | {heading: heading for heading in H
 FORM_LABELS = (*_SECTIONS, "Engine", "Settings")
 _FORM_LINE = re.compile(rf"^(?:(`{{3,}}|~{{3,}}).*|### ({'|'.join(FORM_LABELS)})[ \t]*)$", re.MULTILINE)
 _FENCED = re.compile(r"\A(\s*)(`{3,})(?:ya?ml)?[ \t]*\n(.*?)^\2[ \t]*$", re.DOTALL | re.MULTILINE | re.I)
-_OUR_MARKER = re.compile(r"\s*<!-- limina:dispatch \d+ -->\s*\Z")
+_OUR_MARKER = re.compile(r"<!-- limina:dispatch \d+ -->\s*\Z")
 
 
 @dataclass(frozen=True)

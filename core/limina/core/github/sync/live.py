@@ -22,6 +22,7 @@ class LiveSync:
         self._sync, self._pace, self._clock = sync, pace, clock
         self._next: dict[float, float] = {}
         self._seen: dict[int, Issue] = {}
+        self._look_again = False
         self._publishing = threading.Lock()
 
     def intake(self) -> None:
@@ -34,8 +35,10 @@ class LiveSync:
         if (pull := sync.pulls.open_number()) and self._is_time(PULL_SECONDS):
             threads[pull] = repository.issue(pull)
         changed = {number for number, thread in threads.items() if thread != self._seen.get(number)}
-        if changed or sweep:
-            sync.intake(threads[sync.number], strangers=sweep)
+        if changed or sweep or self._look_again:
+            sync.intake(issue := threads[sync.number], strangers=sweep)
+            # The list of comments can lag behind the issue's count of them.
+            self._look_again = bool(changed) and sync.comments_seen < issue.comments
         if changed - {sync.number} or sweep:
             sync.pulls.intake()
         self._seen |= threads

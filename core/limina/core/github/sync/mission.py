@@ -56,6 +56,7 @@ class MissionSync:
         self._holder, self._app = holder, app
         self._receipts = Receipts(site.repository)
         self._comments: list[Comment] = []
+        self.comments_seen = 0  # on the issue itself, by the last intake
         self.halted = False  # whether the last sync found the branch deleted or rewound
 
     @cached_property
@@ -64,7 +65,7 @@ class MissionSync:
 
     @cached_property
     def pulls(self) -> PullRequests:
-        return PullRequests(self.repository, self.store, lambda: self.site.code)
+        return PullRequests(self.repository, self.store, self.site.code_to_publish)
 
     def sync(self) -> None:
         """Safe to call at any time, any number of times, and beside other syncs."""
@@ -124,7 +125,7 @@ class MissionSync:
 
     def _record(self, intake: Intake, *, strangers: bool = True) -> None:
         intake.record(strangers=strangers)
-        self._comments = intake.comments
+        self._comments, self.comments_seen = intake.comments, len(intake.on_the_issue)
 
     def _mark_losses_answered(self) -> None:
         """The issue must know it too, or the same answer would undo the branch's next loss."""

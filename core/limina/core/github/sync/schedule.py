@@ -109,7 +109,7 @@ class Cancel:
 
 def settle_attempt(repository: GitHubRepository, store: Store) -> None:
     """End an attempt whose job is over and did not sign off."""
-    if (attempt := ledger_of(store.read()).attempt) is None:
+    if (attempt := ledger_of(store.read()).attempt) is None or _is_at_work(repository, store, attempt):
         return
     runs = _runs(repository, attempt)
     if not all(run.completed for run in runs):
@@ -157,6 +157,13 @@ def _dispatch(repository: GitHubRepository, store: Store, branch: str, attempt: 
                     return
             if not tries_left:
                 raise
+
+
+def _is_at_work(repository: GitHubRepository, store: Store, attempt: Attempt) -> bool:
+    """One run is far cheaper to read than the list, which a long job may also have dropped off."""
+    lease = store.read().state.lease
+    run = repository.run(lease.holder.id) if lease and lease.holder.kind == "actions" else None
+    return run is not None and run.title == attempt.title and not run.completed
 
 
 def _runs(repository: GitHubRepository, attempt: Attempt) -> list[WorkflowRun]:

@@ -8,16 +8,19 @@ from functools import cache
 
 from limina.core.github.client import GitHubRepository
 from limina.core.github.errors import GitHubError
+from limina.core.github.issue_page import STATUS_LABELS
 from limina.core.github.location import WATCHDOG
-from limina.core.github.models import Account, Role
-from limina.core.github.pulls.plan import awaits_review
+from limina.core.github.models import Account, Issue, Role
+from limina.core.github.pulls.plan import awaits_review, mission_of
 from limina.core.github.site import Site
 from limina.core.github.sync.intake import LABEL, starts
 from limina.core.github.sync.mission import WATCHED_FOR, MissionSync, is_watched
 from limina.kb.errors import LiminaError
-from limina.kb.state import Holder
+from limina.kb.reader import Kb
+from limina.kb.state import Holder, Status
 
 RECENTLY = timedelta(days=1)
+_AT_REST = {STATUS_LABELS[status].name for status in set(Status) - {Status.RUNNING, Status.WAITING}}
 
 
 def watch_over(repository: GitHubRepository, sender: Account) -> None:
@@ -29,11 +32,11 @@ def watch_over(repository: GitHubRepository, sender: Account) -> None:
 
 def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
     """Sync every mission that may need it, and return what went wrong. One failure stops no other mission."""
-    problems, watched, halted = [], False, set()
-    for number, recent in (dict(candidates(site)) | dict.fromkeys(_asked_to_start(site), True)).items():
+    repository, problems, watched, halted = site.repository, [], False, set()
+    missions = candidates(repository, site.clock()) | dict.fromkeys(_asked_to_start(site), True)
+    for number, recent in missions.items():
         try:
-            # A review leaves no trace on the issue.
-            if recent or _is_watched(site, number) or _awaits_review(site, number):
+            if recent or ((store := site.store(number)).exists() and needs_sync(store.read(), site.clock())):
                 (sync := MissionSync(site, number, holder, app)).sync()
                 if sync.halted:
                     halted.add(number)
@@ -42,24 +45,28 @@ def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
         except LiminaError as error:
             problems.append(f"Mission {number}: {error}")
     if not (watched or problems):
-        site.repository.set_workflow_enabled(WATCHDOG, False)
+        repository.set_workflow_enabled(WATCHDOG, False)
         needed = True
         try:
             # A mission that started meanwhile found the watchdog on, and left it at that.
-            needed = any(_is_watched(site, number) for number, _ in candidates(site) if number not in halted)
+            tips, again = repository.tips(), candidates(repository, site.clock()).keys() - halted
+            needed = any(_is_watched(site, number, tips[number]) for number in again & tips.keys())
         finally:
             if needed:
-                site.repository.set_workflow_enabled(WATCHDOG, True)
+                repository.set_workflow_enabled(WATCHDOG, True)
     return problems
 
 
-def _is_watched(site: Site, number: int) -> bool:
-    (store := site.store(number)).refresh()
+def needs_sync(kb: Kb, now: datetime) -> bool:
+    """Whether it does although its issue is quiet: a review leaves no trace there."""
+    return is_watched(kb, now) or awaits_review(kb)
+
+
+def _is_watched(site: Site, number: int, tip: str | None = None) -> bool:
+    store = site.store(number)
+    if tip and tip != store.snapshot().commit:
+        store.refresh()
     return store.exists() and is_watched(store.read(), site.clock())
-
-
-def _awaits_review(site: Site, number: int) -> bool:
-    return (store := site.store(number)).exists() and awaits_review(store.read())
 
 
 def _asked_to_start(site: Site) -> Iterator[int]:
@@ -71,13 +78,21 @@ def _asked_to_start(site: Site) -> Iterator[int]:
             yield int(issue[1])
 
 
-def candidates(site: Site, since: datetime | None = None) -> Iterator[tuple[int, bool]]:
-    """Each mission's number, and whether its issue changed recently. Those long closed cost nothing."""
-    now = site.clock()
-    since = since or now - RECENTLY
-    issues = {issue.number: issue for issue in site.repository.issues(state="all", label=LABEL)}
+def candidates(repository: GitHubRepository, now: datetime, since: datetime | None = None) -> dict[int, bool]:
+    """The missions that may need a sync, each with whether its issue or its pull request changed `since`.
+
+    Those that have rested for long cost nothing, however many they are.
+    """
+    since, missions = since or now - RECENTLY, repository.missions()
+    issues = {issue.number: issue for issue in repository.issues(state="all", label=LABEL)}
     recent = {number for number, issue in issues.items() if issue.updated_at > since}
-    for number in sorted({*site.missions(), *recent}):
-        issue = issues.get(number)
-        if issue is None or issue.state == "open" or issue.updated_at > min(since, now - WATCHED_FOR):
-            yield number, number in recent
+    heads = (pull.head_ref for pull in (repository.recent_pulls(since) if missions else ()))
+    recent |= set(missions) & {mission_of(head) for head in heads}
+    resting = {number for number, issue in issues.items() if _has_rested(issue, now)}
+    return {number: number in recent for number in sorted((set(missions) - resting) | recent)}
+
+
+def _has_rested(issue: Issue, now: datetime) -> bool:
+    """Whatever sets a mission going changes its issue or its pull request, so an old label is believed."""
+    at_rest = issue.state == "closed" or _AT_REST & set(issue.labels)
+    return bool(at_rest) and now - issue.updated_at > WATCHED_FOR
