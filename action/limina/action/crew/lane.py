@@ -73,7 +73,8 @@ class Lane:
     def _sees_work(self) -> bool:
         if (board := self._lookout.board) is self._empty:
             return False
-        if not (found := any(open_orders(sheet, self._name) for sheet in board.sheets.values())):
+        found = any(order.lane == self._name for _, order in board.claimed())  # after a failed push
+        if not (found := found or any(open_orders(sheet, self._name) for sheet in board.sheets.values())):
             self._empty = board
         return found
 

@@ -2,11 +2,10 @@
 
 from limina.action.engines.protocol import EngineFailure, FailureKind
 from limina.action.lab.evaluator_files import evaluator_changes
-from limina.core.champion import contains, evaluator_on, overlaid, restore_champion, tree_before
+from limina.core.champion import evaluator_on, overlaid, restore_champion, tree_before
 from limina.core.code import Code, PatchConflict
 from limina.core.findings import REPORTS
 from limina.core.git import GitError
-from limina.core.github.pulls.branch import fetch_commit
 from limina.core.operations.experiments import lineage_of
 from limina.core.operations.review.agenda import evaluator_answers
 from limina.core.operations.review.chores import AskAboutEvaluator, KeepBase, MoveBase
@@ -77,12 +76,14 @@ def _already_in(code: Code, kb: Kb, tree: str) -> tuple[str, ...]:
     wins = kb.state.open_wins
     trees = [*(tree_before(kb, win) for win in wins), lineage_of(kb.state).champion_tree]
     for count in range(len(wins), 0, -1):
-        if contains(code, tree, code.diff(trees[0], trees[count])):
+        if code.contains(tree, code.diff(trees[0], trees[count])):
             return tuple(win.experiment for win in wins[:count])
     return ()
 
 
 def _fetch(code: Code, branch: RemoteBranch, commit: str) -> None:
+    from limina.core.github.pulls.branch import fetch_commit  # Slow to import, and seldom needed.
+
     try:
         fetch_commit(code, branch.remote, commit)
     except GitError as error:

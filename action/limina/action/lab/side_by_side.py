@@ -18,7 +18,7 @@ from limina.kb.notes import Experiment
 
 GO_ON = (
     "Other runners are measuring it, and your workspace is back at the champion. Go on with an idea that "
-    "does not depend on this one, or call `wait`."
+    "does not depend on this one: the verdict comes under `meanwhile` in a later result. Or call `wait`."
 )
 
 
@@ -119,12 +119,14 @@ class SideBySide(Experiments):
             self._footing = tree
 
     def _move_to_champion(self) -> str | None:
-        """Carry the agent's edits over. Return what to tell it if they clash with a win."""
+        """Carry the agent's edits over. Return what it must mend first, if anything."""
         with self._lock:
             code, champion = self.lab.code, lineage_of(self.lab.scribe.kb.state).champion_tree
             if champion == self._footing:
                 return None
             edits, clash = self.all_changes(), None
+            if edits.invalid:  # Moving would lose what the patch leaves out.
+                return f"Your workspace cannot move to the new champion. {edits.invalid}"
             try:
                 tree = code.apply(champion, edits.patch)
             except PatchConflict:
