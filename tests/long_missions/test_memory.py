@@ -12,6 +12,7 @@ from limina.core.store.command import Command
 from limina.core.store.objects import write_commit
 from limina.core.store.transaction import Transaction
 from limina.kb.errors import Refused
+from limina.kb.note_files import parse_note
 from limina.kb.notes import (
     ChallengeReview,
     Experiment,
@@ -20,7 +21,6 @@ from limina.kb.notes import (
     Lesson,
     Literature,
     note_id,
-    parse_note,
 )
 
 VERBS = ["Cache", "Batch", "Prefetch", "Compress", "Shard", "Vectorise", "Prune", "Reorder", "Inline", "Pool"]
