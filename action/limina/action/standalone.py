@@ -3,14 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import accumulate
 
 from limina.action.lab.equipment import open_equipment, scratch_folder
 from limina.action.lab.purse import Allowance
 from limina.action.options import RunOptions
 from limina.action.referee import Observer, Referee
 from limina.core.champion import restore_experiment
-from limina.core.code import Code
 from limina.core.project import Host
 from limina.kb.errors import Refused
 from limina.kb.measurement import Decision, Measurement, Plan, Preflight
@@ -58,8 +56,7 @@ def experiment_to_verify(kb: Kb, name: str) -> Experiment:
 
 def verify(host: Host, kb: Kb, experiment: Experiment, options: RunOptions) -> Verification:
     original: Measurement = kb.measurement(experiment.id)
-    restore_experiment(host.code, kb, experiment)
-    _require_recorded_trees(host.code, kb, experiment, original.plan)
+    _require_recorded_trees(experiment, original.plan, restore_experiment(host.code, kb, experiment))
     for revision, tree in original.plan.probe.at.items() if original.plan.probe else ():
         if host.code.git.resolve(f"{tree}^{{tree}}") is None:
             raise Refused(f"The revision `{revision}` is not in this clone. Run `git fetch --tags origin`.")
@@ -70,12 +67,8 @@ def verify(host: Host, kb: Kb, experiment: Experiment, options: RunOptions) -> V
     return Verification(holds(original, again), recorded, measured)
 
 
-def _require_recorded_trees(code: Code, kb: Kb, experiment: Experiment, plan: Plan) -> None:
+def _require_recorded_trees(experiment: Experiment, plan: Plan, trees: list[str]) -> None:
     """Against a weaker champion, or with another scorer, any change could be made to look like a gain."""
-    assert experiment.base
-    trees = list(
-        accumulate(map(kb.data, experiment.stands_on), code.apply, initial=code.tree_of(experiment.base))
-    )
     if plan.trees.champion != trees[-1] or plan.trees.base not in trees:
         raise Refused(
             f"The record of {experiment.id} does not hold: it was not measured against the code that its "

@@ -1,24 +1,23 @@
-"""The repository's code as git trees: patches between them, and checkouts of them."""
+"""The repository's code as git trees, and patches between them."""
 
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
-from limina.core.git import Git, GitError
+from limina.core.git import Git, GitError, separated
+from limina.core.trees import Entry as Entry
+from limina.core.trees import Trees, is_folder, open_trees
 from limina.kb.errors import BadInput, Refused
+
+_APPLY = ("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace")
 
 
 class PatchConflict(Refused):
     pass
-
-
-@dataclass(frozen=True)
-class Entry:
-    mode: str
-    object: str
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,11 @@ class Edit:
 
 def index_records(entries: Mapping[str, Entry]) -> bytes:
     """The input of `git update-index -z --index-info`."""
-    return b"".join(os.fsencode(f"{entry.mode} {entry.object}\t{path}\0") for path, entry in entries.items())
+    return os.fsencode("".join(f"{mode} {name}\t{path}\0" for path, (mode, name) in entries.items()))
+
+
+def ancestors(path: str) -> Iterator[str]:
+    return accumulate(path.split("/")[:-1], lambda parent, name: f"{parent}/{name}")
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,17 @@ class Code:
         return self.git.text("rev-parse", f"{self.commit_of(revision)}^{{tree}}")
 
     def files(self, tree: str) -> dict[str, Entry]:
-        entries = {}
-        for line in self.git.run("ls-tree", "-r", "-z", tree).split(b"\0")[:-1]:
-            description, path = os.fsdecode(line).split("\t", 1)
-            mode, _, name = description.split()
-            entries[path] = Entry(mode, name)
-        return entries
+        # Each line is "MODE KIND OBJECT", a tab and the path.
+        lines = (line.partition("\t") for line in separated(self.git.run("ls-tree", "-r", "-z", tree)))
+        return {path: Entry(about[:6], about[about.rindex(" ") + 1 :]) for about, _, path in lines}
+
+    def staged(self, index: Mapping[str, str]) -> dict[str, Entry]:
+        """The files of the index that the environment `index` names."""
+        lines = separated(self.git.run("ls-files", "--stage", "-z", env=index))
+        return {path: Entry(*about.split()[:2]) for about, path in (line.split("\t", 1) for line in lines)}
 
     def changed_paths(self, old: str, new: str) -> list[str]:
-        names = self.git.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
-        return [os.fsdecode(name) for name in names.split(b"\0")[:-1]]
+        return list(self.edits(old, new))
 
     def edits(self, old: str, new: str) -> dict[str, Edit]:
         fields = os.fsdecode(self.git.run("diff-tree", "-r", "-z", "--no-renames", old, new)).split("\0")
@@ -74,20 +78,51 @@ class Code:
         options = ("--binary", "--full-index", "--no-renames", "--no-ext-diff", "--no-textconv")
         return self.git.run("diff-tree", "-r", "-p", *options, old, new)
 
+    def with_files(self, tree: str, files: Mapping[str, Entry | None]) -> str:
+        """None deletes a file."""
+        with open_trees(self.git) as trees:
+            return trees.changed(tree, files)
+
     def apply(self, tree: str, patch: bytes) -> str:
         """Where the lines around a change have moved on, merge three ways as a rebase would."""
         if not patch:
             return tree
-        command = ("apply", "--cached", "--whitespace=nowarn", "--no-ignore-whitespace")
-        with self.index(tree) as env:
+        with open_trees(self.git) as trees, self.index(before := self._touched(trees, tree, patch)) as env:
             try:
-                self.git.run(*command, stdin=patch, env=env)
+                self.git.run(*_APPLY, stdin=patch, env=env)
             except GitError as error:
                 try:
-                    self.git.run(*command, "--3way", stdin=patch, env=env)
+                    self.git.run(*_APPLY, "--3way", stdin=patch, env=env)
                 except GitError:
                     raise PatchConflict(f"The patch no longer applies: {error}") from error
-            return self.git.text("write-tree", env=env)
+            after = self.staged(env)
+            if gone := before.keys() - after.keys():
+                tree = trees.changed(tree, dict.fromkeys(gone))
+            for path in after.keys() - before.keys():
+                if trees.entry(tree, path):
+                    raise PatchConflict(f"The patch no longer applies: {path} is a folder.")
+            return trees.changed(tree, after)
+
+    def contains(self, tree: str, patch: bytes) -> bool:
+        """Whether the change is in `tree` already."""
+        try:
+            with open_trees(self.git) as trees, self.index(self._touched(trees, tree, patch)) as env:
+                self.git.run(*_APPLY, "--reverse", "--check", stdin=patch, env=env)
+        except (GitError, PatchConflict):
+            return False
+        return True
+
+    def _touched(self, trees: Trees, tree: str, patch: bytes) -> dict[str, Entry]:
+        """All of `tree` that git needs to apply `patch`: its files, those in their way, and attributes."""
+        try:
+            counts = separated(self.git.run(*_APPLY, "--numstat", "-z", stdin=patch))
+        except GitError as error:
+            raise PatchConflict(f"The patch cannot be read: {error}") from error
+        paths = {line.split("\t", 2)[2] for line in counts}
+        folders = {folder for path in paths for folder in ancestors(path)}
+        wanted = {*paths, *folders, ".gitattributes", *(f"{folder}/.gitattributes" for folder in folders)}
+        found = {path: trees.entry(tree, path) for path in wanted}
+        return {path: entry for path, entry in found.items() if entry and not is_folder(entry)}
 
     def commit(self, tree: str, parent: str, message: str, when: int) -> str:
         """The same arguments always give the same commit."""
@@ -96,9 +131,10 @@ class Code:
         return self.git.text(*arguments, stdin=message.encode(), env=dates)
 
     @contextmanager
-    def index(self, tree: str) -> Iterator[dict[str, str]]:
-        """Yield the environment of a private index that holds `tree`."""
+    def index(self, entries: Mapping[str, Entry]) -> Iterator[dict[str, str]]:
+        """Yield the environment of a private index with `entries`, less the paths that git refuses."""
         with tempfile.TemporaryDirectory(prefix="limina-index-") as folder:
             env = {"GIT_INDEX_FILE": str(Path(folder) / "index")}
-            self.git.run("read-tree", tree, env=env)
+            if entries:
+                self.git.run("update-index", "-z", "--index-info", stdin=index_records(entries), env=env)
             yield env

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from limina.core.champion import contains, evaluator_on, with_files
+from limina.core.champion import evaluator_on
 from limina.core.code import Code, Entry, PatchConflict
 from limina.core.views.inert import defused
 from limina.core.views.report import report_file
@@ -47,7 +47,7 @@ def build_findings(code: Code, kb: Kb, onto: str) -> Findings:
         tip = code.commit(tree, tip, f"Add the evaluator of mission {state.mission}\n", when)
     commits, conflict = {}, None
     for win in state.open_wins:
-        if contains(code, tree, patch := kb.data(win.patch)):
+        if code.contains(tree, patch := kb.data(win.patch)):
             continue
         try:
             tree = code.apply(tree, patch)
@@ -56,7 +56,7 @@ def build_findings(code: Code, kb: Kb, onto: str) -> Findings:
             break
         tip = commits[win.experiment] = code.commit(tree, tip, _message(kb, win.experiment), when)
     report = code.git.text("hash-object", "-w", "--stdin", stdin=report_file(kb).encode())
-    tree = with_files(code, tree, {report_path(state.mission): Entry("100644", report)})
+    tree = code.with_files(tree, {report_path(state.mission): Entry("100644", report)})
     tip = code.commit(tree, tip, f"Add the report of mission {state.mission}\n", when)
     return Findings(tip, commits, conflict)
 

@@ -2,16 +2,30 @@
 
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from limina.kb.errors import BadInput, LiminaError
 
-# Set by git for its hooks; they would send our commands to another repository or index.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
-_OPTIONS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.autoDetach=false")
+_NOT_INHERITED = (
+    # Set by git for its hooks; they would send our commands to another repository or index.
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"),
+    *("GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_SHALLOW_FILE", "GIT_NAMESPACE"),
+    # These would change what a patch holds, or what a path means.
+    *("GIT_DIFF_OPTS", "GIT_ATTR_SOURCE"),
+    *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
+)
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=",  # Before git 2.36, "false" names a program to run.
+    "core.splitIndex=false",  # Half of each private index would be left in the repository.
+    "core.useReplaceRefs=false",  # A tree's hash must stand for its content.
+    "gc.autoDetach=false",
+    "i18n.commitEncoding=UTF-8",
+)
+_OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 AUTHOR_NAME, AUTHOR_EMAIL = "Limina", "limina@users.noreply.invalid"
 
 
@@ -27,8 +41,16 @@ class Remote:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
+def joined(paths: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{path}\0" for path in paths))
+
+
+def separated(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
 def git_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    inherited = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED}
     identity = {
         f"GIT_{role}_{part}": value
         for role in ("AUTHOR", "COMMITTER")
@@ -49,7 +71,9 @@ class Git:
         git = cls(directory)
         if not (directory / "objects").exists():
             directory.mkdir(parents=True, exist_ok=True)
-            git.run("init", "--quiet", "--bare", "--template=")
+            # GitHub's hash, and refs as files, whatever this git's settings or defaults are.
+            options = ("--quiet", "--bare", "--template=", "--object-format=sha1")
+            git.run("init", *options, env={"GIT_DEFAULT_REF_FORMAT": "files"})
         return git
 
     @classmethod

@@ -9,16 +9,16 @@ from statistics import fmean, median, median_low, stdev
 
 from limina.action.referee.arms import Arm, Arms
 from limina.action.referee.bounds import ambiguous_bounds
-from limina.action.referee.bout import new_seed
 from limina.action.referee.checkouts import Source
 from limina.action.referee.commands import Commands, Failed
 from limina.action.referee.evaluation import OWN_METRICS, Evaluation, Result
 from limina.action.referee.inspection import Remarks, inspect, mentions
 from limina.action.referee.metrics import Metric, read_metrics
 from limina.action.workspace.rules import EXECUTABLE, FILE
-from limina.core.code import Code, Entry, index_records
+from limina.core.code import Code, Entry
 from limina.kb.globs import matcher
 from limina.kb.measurement import Evaluator, Preflight, Rule
+from limina.kb.orders import new_seed
 from limina.kb.planning import evaluator_of, rule_of
 from limina.kb.scoring import constant, least_gain
 from limina.kb.settings import Settings
@@ -224,9 +224,7 @@ class Rehearsal:
             for path in paths
             if (mode := source.files[path].mode) in (FILE, EXECUTABLE)
         }
-        with source.code.index(source.tree) as env:
-            git.run("update-index", "-z", "--index-info", stdin=index_records(spoilt), env=env)
-            tree = git.text("write-tree", env=env)
+        tree = source.code.with_files(source.tree, spoilt)
         try:
             result = self.evaluation.run(
                 arms.arm(tree, commands, "deliberately broken copy", [source.tree]), first.seed, "broken"

@@ -1,14 +1,15 @@
 """The agent's `.git`. We only ever put plain files there: we neither run git on it nor read it."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from limina.action.workspace.folder import Folder
 from limina.action.workspace.rules import LITTER
 from limina.action.workspace.scratch import Scratch, hash_name
-from limina.action.workspace.survey import Listing, Stamp, stamp
-from limina.core.code import Code, index_records
+from limina.action.workspace.survey import Stamp, stamp
+from limina.core.code import Code, Entry, index_records
 from limina.core.git import AUTHOR_EMAIL, AUTHOR_NAME
 
 _BRANCH = "refs/heads/work"
@@ -42,18 +43,26 @@ class AgentGit:
     _packs: dict[str, Stamp] = field(default_factory=dict)
     _head: str = ""
     _index: bytes = b""
+    _indexed_at: int = 0
+    _staged: dict[str, Entry | None] = field(default_factory=dict)
 
-    def show(self, listing: Listing, scratch: Scratch, excluded: Iterable[str]) -> None:
-        """Make `listing` the agent's HEAD and index. Its own branches and stashes stay."""
+    def begin(self, index: Path, now: int) -> None:
+        """The checkout's index has each file's stat, which spares the agent's git reading them all."""
+        self._index, self._indexed_at = index.read_bytes() if index.exists() else b"", now
+
+    def stage(self, changed: Mapping[str, Entry | None]) -> None:
+        self._staged |= changed
+
+    def show(self, champion: str, scratch: Scratch, excluded: Iterable[str]) -> None:
+        """Make what is staged the agent's HEAD and index. Its own branches and stashes stay."""
         shallow = self.code.git.directory / "shallow"
         if shallow.exists():
             (scratch.directory / "shallow").write_bytes(shallow.read_bytes())
         intact = self._intact()
-        if not intact or listing.tree != self.shown:
+        if not intact or champion != self.shown:
             self.shown = None
-            tree = self._visible_tree(listing)
-            scratch.run("read-tree", tree)
-            self._index = (scratch.directory / "index").read_bytes()
+            visible = self._update_index(scratch.directory / "index", like=champion)
+            tree = champion if self.base else visible
             if not intact:
                 self._start(tree, scratch)
             self._head = self._first
@@ -62,11 +71,12 @@ class AgentGit:
                 self._send(scratch, [self._head, f"^{self._first}"])
         for name in _UNDER_WAY:
             self.folder.remove(f".git/{name}")
-        self._put("index", self._index)
+        # By an index's time, git tells the files that may have been edited in the second of their stat.
+        self.folder.put(".git/index", io.BytesIO(self._index), modified=self._indexed_at)
         self._put(_BRANCH, f"{self._head}\n".encode())
         self._put("HEAD", f"ref: {_BRANCH}\n".encode())
         self.exclude(excluded)
-        self.shown = listing.tree
+        self.shown = champion
 
     def exclude(self, paths: Iterable[str]) -> None:
         """Keep litter, and `paths`, out of the agent's `git status`."""
@@ -82,13 +92,18 @@ class AgentGit:
             return False
         return bool(now) and all(now[path][1:] == before[1:] for path, before in self._packs.items())
 
-    def _visible_tree(self, listing: Listing) -> str:
-        if self.base:
-            return listing.tree
-        with self.code.index("--empty") as env:
-            records = index_records(listing.visible)
-            self.code.git.run("update-index", "-z", "--index-info", stdin=records, env=env)
-            return self.code.git.text("write-tree", env=env)
+    def _update_index(self, file: Path, like: str) -> str:
+        """Return the tree that it then holds."""
+        git, env = self.code.git, {"GIT_INDEX_FILE": str(file)}
+        if self._index:
+            file.write_bytes(self._index)
+        if self._staged:
+            absent = Entry("0", "0" * len(like))
+            records = index_records({path: entry or absent for path, entry in self._staged.items()})
+            git.run("update-index", "-z", "--index-info", stdin=records, env=env)
+        tree = git.text("write-tree", "--missing-ok", env=env)
+        self._index, self._staged = file.read_bytes(), {}
+        return tree
 
     def _start(self, tree: str, scratch: Scratch) -> None:
         self.folder.remove(".git")

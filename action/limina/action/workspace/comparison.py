@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from limina.action.workspace.folder import Folder
+from limina.action.workspace.listing import Listing
 from limina.action.workspace.rules import (
     EXECUTABLE,
     FILE,
@@ -19,7 +20,7 @@ from limina.action.workspace.rules import (
     size_limit,
 )
 from limina.action.workspace.scratch import Scratch, hash_name
-from limina.action.workspace.survey import Listing, Stamp, Survey, stamp
+from limina.action.workspace.survey import Stamp, Survey, stamp
 from limina.core.code import Edit, Entry
 from limina.core.git import GitError
 
@@ -30,6 +31,7 @@ class Comparison:
 
     A file with its `clean` stamp is as the listing has it. `sizes` are the last that clean files had.
     `from_setup` is what set-up made of the listing's files, which is as good as clean.
+    `departed` were files of an earlier listing.
     """
 
     folder: Folder
@@ -37,9 +39,12 @@ class Comparison:
     clean: dict[str, Stamp] = field(default_factory=dict)
     sizes: dict[str, int] = field(default_factory=dict)
     from_setup: dict[str, Entry | None] = field(default_factory=dict)
+    departed: set[str] = field(default_factory=set)
 
-    def move_to(self, listing: Listing, changed: Iterable[str]) -> None:
-        self.listing = listing
+    def move_to(self, tree: str, changed: Mapping[str, Entry | None]) -> None:
+        self.departed.update(path for path in changed if path in self.listing.files)
+        self.listing.move_to(tree, changed)
+        self.departed = {path for path in self.departed if path not in self.listing.files}
         for path in changed:
             self.clean.pop(path, None)
             self.from_setup.pop(path, None)

@@ -121,14 +121,17 @@ class Folder:
         finally:
             os.close(descriptor)
 
-    def put(self, path: str, content: BinaryIO, mode: int = 0o644) -> None:
+    def put(self, path: str, content: BinaryIO, mode: int = 0o644, modified: int | None = None) -> None:
         """Always a new file: the old one may be a hard link to something outside."""
         parent, name = _split(path)
         with self.directory(parent, make=True) as directory:
             temporary = f".limina-{secrets.token_hex(8)}.swp"
             descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=directory)
             with os.fdopen(descriptor, "wb") as file:
-                shutil.copyfileobj(content, file)
+                shutil.copyfileobj(content, file, MB)
+                if modified:
+                    file.flush()
+                    os.utime(descriptor, ns=(modified, modified))
             if _is_directory(directory, name):
                 _remove(directory, name)
             os.rename(temporary, name, src_dir_fd=directory, dst_dir_fd=directory)

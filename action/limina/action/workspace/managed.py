@@ -1,25 +1,29 @@
 """The checkout that we make for a confined agent. Once the agent has it, nothing in it is trusted."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from limina.action.workspace.agent_git import AgentGit
 from limina.action.workspace.comparison import Comparison
 from limina.action.workspace.folder import Folder
+from limina.action.workspace.listing import Listing
 from limina.action.workspace.protocol import Changes
 from limina.action.workspace.rules import BeyondLimits, Rules
 from limina.action.workspace.scratch import Scratch, scratch_over
-from limina.action.workspace.screening import Screen, ancestors
-from limina.action.workspace.survey import Listing, Loose, explore, ignore_filter, survey
-from limina.core.code import Code, Entry
+from limina.action.workspace.screening import Screen
+from limina.action.workspace.strays import Strays, explore, ignore_filter
+from limina.action.workspace.survey import Loose, Survey, Surveyor, stamp
+from limina.core.code import Code, ancestors
 from limina.core.redaction import Redactor
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.globs import matcher
+
+Value = TypeVar("Value")
 
 
 class ManagedWorkspace:
@@ -33,7 +37,9 @@ class ManagedWorkspace:
         self._folder = Folder(path)
         self._git = AgentGit(code, self._folder, None if hidden else base_commit)
         self._known = Comparison(self._folder, Listing(tree, self._visible(code.files(tree))))
+        self._surveyor = Surveyor(self._folder, self._known.listing, self._known.clean)
         self._adopted: set[str] = set()
+        self._latest: tuple[object, Changes] | None = None
         self._lock = threading.Lock()
 
     @classmethod
@@ -61,13 +67,14 @@ class ManagedWorkspace:
         known = self._known
         with self._working_on(known.listing.tree):
             now = self._folder.clock()
-            found = survey(self._folder, known.listing, known.clean)
+            found = self._surveyor.survey()
             known.from_setup |= dict.fromkeys(found.missing)
             for path, status in found.suspects.items():
                 with suppress(OSError):
                     known.from_setup[path] = known.fingerprint(path, status)
                     known.remember(path, status, now)
             self._adopted.update(found.loose)
+            self._latest = None
             self._git.exclude(self._adopted)
 
     def changes(self, champion_tree: str, editable: Sequence[str]) -> Changes:
@@ -75,14 +82,19 @@ class ManagedWorkspace:
         with self._working_on(champion_tree) as scratch:
             listing = self._known.listing
             if self._git.shown != champion_tree:
-                self._git.show(listing, scratch, self._adopted)
+                self._git.show(listing.tree, scratch, self._adopted)
             screen = Screen(self._code, scratch, champion_tree, Rules(editable, self._hidden), self._redactor)
             try:
                 now = self._folder.clock()
-                found = survey(self._folder, listing, self._known.clean, limited=True)
+                found = self._surveyor.survey(limited=True)
                 strays = explore(self._folder, found.loose, ignore_filter(scratch, listing), self._adopted)
-                edits, unfit = self._known.edits(scratch, found, strays.files, now)
-                return screen.changes(edits, unfit | strays.unfit)
+                # After a verdict, the same question is asked again to learn whether the agent went on.
+                state = self._state(found, strays, now)
+                question = (champion_tree, tuple(editable), state)
+                if not (state and self._latest and self._latest[0] == question):
+                    edits, unfit = self._known.edits(scratch, found, strays.files, now)
+                    self._latest = question, screen.changes(edits, unfit | strays.unfit)
+                return self._latest[1]
             except BeyondLimits as beyond:
                 return screen.refusal(beyond)
 
@@ -98,7 +110,17 @@ class ManagedWorkspace:
     def write(self, path: str, text: str) -> None:
         self._folder.write_text(path, text)
 
-    def _visible(self, entries: dict[str, Entry]) -> dict[str, Entry]:
+    def _state(self, found: Survey, strays: Strays, now: int) -> object:
+        """A value that any further edit changes, or None where the latest edit is too recent for that."""
+        try:
+            statuses = found.suspects | {path: self._folder.status(path) for path in strays.files}
+        except OSError:
+            return None
+        if any(status.st_ctime_ns >= now for status in statuses.values()):
+            return None
+        return {path: stamp(status) for path, status in statuses.items()}, found.missing, strays.unfit
+
+    def _visible(self, entries: Mapping[str, Value]) -> Mapping[str, Value]:
         if not self._hidden:
             return entries
         is_hidden = matcher(self._hidden)
@@ -107,12 +129,12 @@ class ManagedWorkspace:
     @contextmanager
     def _working_on(self, tree: str) -> Iterator[Scratch]:
         with self._lock, scratch_over(self._code.git.directory / "objects", like=tree) as scratch:
-            if tree != (old := self._known.listing).tree:
-                edits = self._code.edits(old.tree, tree)
-                entries = {path: entry for path, entry in old.visible.items() if path not in edits}
-                entries |= self._visible({path: edit.new for path, edit in edits.items() if edit.new})
-                self._known.move_to(Listing(tree, entries), edits)
-                self._adopted -= edits.keys()
+            if tree != (old := self._known.listing.tree):
+                changed = self._visible({path: edit.new for path, edit in self._code.edits(old, tree).items()})
+                self._known.move_to(tree, changed)
+                self._surveyor.forget(changed)
+                self._git.stage(changed)
+                self._adopted -= changed.keys()
             try:
                 yield scratch
             except OSError as error:
@@ -122,21 +144,24 @@ class ManagedWorkspace:
     def _fill(self) -> None:
         listing = self._known.listing
         with self._working_on(listing.tree) as scratch:
-            scratch.check_out(listing.visible, self.path)
-            self._git.show(listing, scratch, ())
+            index = scratch.check_out(listing.files | listing.submodules, self.path)
             now = self._folder.clock()
-            for path, status in survey(self._folder, listing, {}).suspects.items():
+            for path, status in self._surveyor.survey().suspects.items():
                 self._known.remember(path, status, now)
+            self._surveyor.survey()  # It lets go of what it holds on each file that is now clean.
+            self._git.begin(index, self._folder.clock())
+            self._git.show(listing.tree, scratch, ())
 
     @retry(retry=retry_if_exception_type(OSError), stop=stop_after_attempt(3), reraise=True)
     def _restore(self, scratch: Scratch) -> None:
         known, listing = self._known, self._known.listing
-        for path in known.sizes.keys() - listing.files.keys():  # An earlier tree's, even if ignored now.
+        for path in known.departed & known.sizes.keys():  # Even if they are ignored now.
             if path not in listing.folders and path not in self._adopted:
                 self._folder.remove(path)
             del known.sizes[path]
+        known.departed.clear()
         now = self._folder.clock()
-        found = survey(self._folder, listing, known.clean)
+        found = self._surveyor.survey()
         self._remove_strays(scratch, found.loose)
         stale = known.deleted(found)
         stale.update(path for path, status in found.suspects.items() if not known.is_clean(path, status, now))
@@ -149,7 +174,7 @@ class ManagedWorkspace:
         for path in listing.submodules:
             with self._folder.directory(path, make=True):
                 pass
-        self._git.show(listing, scratch, self._adopted)
+        self._git.show(listing.tree, scratch, self._adopted)
 
     def _remove_strays(self, scratch: Scratch, loose: Loose) -> None:
         unignored = ignore_filter(scratch, self._known.listing)

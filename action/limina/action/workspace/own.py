@@ -1,9 +1,11 @@
 """A person's own working tree, edited by their own agent. We trust its git, and change nothing of theirs."""
 
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,11 +22,12 @@ from limina.action.workspace.rules import (
     Rules,
     size_limit,
 )
-from limina.action.workspace.scratch import Scratch, joined, scratch_over, separated
+from limina.action.workspace.scratch import Scratch, scratch_over
 from limina.action.workspace.screening import Screen
 from limina.core.code import Code, Entry, index_records
-from limina.core.git import Git
+from limina.core.git import Git, joined, separated
 from limina.core.redaction import Redactor
+from limina.core.trees import open_trees
 
 # Settings that would make git overlook an edit, write beside their index, or differ from our own.
 _CAREFUL = (
@@ -51,16 +54,26 @@ class _WorkingTree:
         }
         return Git(self.root / ".git").run(*arguments, stdin=stdin, env=env, cwd=self.root)
 
-    def untracked(self) -> list[str]:
+    def look(self) -> tuple[list[str], list[str]]:
+        """The modified paths and the untracked ones. Each search goes through the whole tree."""
+        with ThreadPoolExecutor() as thread:
+            untracked = thread.submit(self._untracked)
+            return self._modified(), untracked.result()
+
+    def _modified(self) -> list[str]:
+        listed = b"\0" + self.git("ls-files", "-z", "-v", "--cached", "--modified")
+        if assumed := re.findall(rb"\0h ([^\0]+)", listed):
+            self.git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin=b"\0".join(assumed))
+            return separated(self.git("ls-files", "-z", "--modified"))
+        return [os.fsdecode(path) for path in re.findall(rb"\0C ([^\0]+)", listed)]
+
+    def _untracked(self) -> list[str]:
         litter = (f"--exclude={pattern}" for pattern in LITTER)
         listed = separated(self.git("ls-files", "-z", "--others", "--exclude-standard", *litter))
         return [path.removesuffix("/") for path in listed]
 
-    def store(self, untracked: list[str]) -> str:
+    def store(self, modified: list[str], untracked: list[str]) -> str:
         """Return the working tree as a tree, in which a short note stands for each `unfit` path."""
-        if assumed := [line[2:] for line in separated(self.git("ls-files", "-z", "-v")) if line[0] == "h"]:
-            self.git("update-index", "--no-assume-unchanged", "-z", "--stdin", stdin=joined(assumed))
-        modified = separated(self.git("ls-files", "-z", "--modified"))
         present, gone, notes = [], [], {}
         for path, tracked in (dict.fromkeys(modified, True) | dict.fromkeys(untracked, False)).items():
             try:
@@ -77,11 +90,17 @@ class _WorkingTree:
                 gone.append(path)
             else:
                 present.append(path)
-        self.git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(gone))
-        self.git("update-index", "--add", "--replace", "-z", "--stdin", stdin=joined(present))
-        self.git("update-index", "-z", "--index-info", stdin=index_records(notes))
-        self.refused = {*present, *notes}.difference(separated(self.git("ls-files", "-z")))
-        return self.git("write-tree").decode().strip()
+        for options, records in (
+            (("--force-remove", "--stdin"), joined(gone)),
+            (("--add", "--replace", "--stdin"), joined(present)),
+            (("--index-info",), index_records(notes)),
+        ):
+            if records:
+                self.git("update-index", "-z", *options, stdin=records)
+        tree = self.git("write-tree").decode().strip()
+        with open_trees(self.scratch) as trees:
+            self.refused = {path for path in (*present, *notes) if not trees.entry(tree, path)}
+        return tree
 
     def _fault(self, path: str, status: os.stat_result, *, tracked: bool) -> Fault | None:
         if stat.S_ISDIR(status.st_mode):
@@ -120,7 +139,7 @@ class OwnWorkspace:
     def snapshot(code: Code, root: Path, ref: str | None = None) -> str:
         """Store the working tree as it is now; `ref` keeps it from gc. It is unscreened: never push it."""
         with _working_tree(code, root.resolve()) as working:
-            tree = working.store(working.untracked())
+            tree = working.store(*working.look())
             objects = working.scratch.run("rev-list", "--objects", "--no-object-names", tree)
             answers = code.git.run("cat-file", "--batch-check", stdin=objects).splitlines()
             if absent := [line.split()[0] + b"\n" for line in answers if line.endswith(b" missing")]:
@@ -135,7 +154,8 @@ class OwnWorkspace:
         with _working_tree(self._code, self.path) as working:
             screen = Screen(self._code, working.scratch, champion_tree, rules, self._redactor)
             try:
-                tree = working.store(self._within_limits(working.untracked(), champion_tree))
+                modified, untracked = working.look()
+                tree = working.store(modified, self._within_limits(untracked, champion_tree))
                 trees = Code(working.scratch)
                 touched = set(trees.changed_paths(self._start, tree))
                 edits = {

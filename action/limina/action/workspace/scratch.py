@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from limina.core.code import Code, Entry, index_records
-from limina.core.git import Git, GitError, git_environment
+from limina.core.git import Git, GitError, git_environment, joined, separated
 
 # No configuration of the machine's applies, so no attribute can name a filter that would run.
 _SETTINGS = {
@@ -17,6 +17,7 @@ _SETTINGS = {
     "core.protectHFS": "true",
     "core.protectNTFS": "true",
     "core.looseCompression": "1",
+    "checkout.workers": "0",  # One for each core, where there are over a hundred files.
 }
 _UNCONFIGURED = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -25,14 +26,7 @@ _UNCONFIGURED = {
     "GIT_CONFIG_COUNT": "0",
     "GIT_CONFIG_PARAMETERS": " ".join(f"'{name}={value}'" for name, value in _SETTINGS.items()),
 }
-
-
-def joined(paths: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in paths))
-
-
-def separated(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
+_CONFIG = "[core]\nrepositoryformatversion = 1\nbare = true\n[extensions]\nobjectFormat = {}\n"
 
 
 def hash_name(object_id: str) -> str:
@@ -57,16 +51,18 @@ class Scratch(Git):
     def new_index(self, entries: Mapping[str, Entry]) -> dict[str, str]:
         """The environment of an index with `entries`, less the paths that git refuses."""
         env = {"GIT_INDEX_FILE": str(self.new_folder() / "index")}
-        self.run("update-index", "-z", "--index-info", stdin=index_records(entries), env=env)
+        if entries:
+            self.run("update-index", "-z", "--index-info", stdin=index_records(entries), env=env)
         return env
 
     def tree(self, entries: Mapping[str, Entry]) -> str:
         return self.text("write-tree", env=self.new_index(entries))
 
-    def check_out(self, entries: Mapping[str, Entry], folder: Path) -> None:
-        """Write files as a clone would, by the `.gitattributes` among them."""
+    def check_out(self, entries: Mapping[str, Entry], folder: Path) -> Path:
+        """Write files as a clone would, by the `.gitattributes` among them. Return their index."""
         env = self.new_index(entries) | {"GIT_WORK_TREE": str(folder)}
-        self.run("checkout-index", "--all", env=env, cwd=folder)
+        self.run("checkout-index", "--all", "--index", env=env, cwd=folder)
+        return Path(env["GIT_INDEX_FILE"])
 
     def check_in(self, folder: Path, paths: Iterable[str], known: Mapping[str, Entry]) -> dict[str, Entry]:
         """Store our copies of files as `git add` would on top of `known`. Refused names are left out."""
@@ -74,7 +70,7 @@ class Scratch(Git):
         self.run(
             "update-index", "--add", "--replace", "-z", "--stdin", stdin=joined(paths), env=env, cwd=folder
         )
-        return Code(self).files(self.text("write-tree", env=env))
+        return Code(self).staged(env)
 
     def ignored(self, folder: Path, paths: Iterable[str]) -> set[str]:
         """Those of `paths` that the `.gitignore` files in `folder` ignore."""
@@ -109,7 +105,11 @@ def scratch_over(*stores: Path, like: str) -> Iterator[Scratch]:
     """Borrow the `objects` folders `stores`, whose ids are of the same kind as `like`."""
     with tempfile.TemporaryDirectory(prefix="limina-scratch-") as folder:
         scratch = Scratch(Path(folder))
-        scratch.run("init", "--quiet", "--bare", "--template=", f"--object-format={hash_name(like)}")
+        # All that gitrepository-layout(5) asks for. `git init` would take longer than most uses.
+        for name in ("refs", "objects/info", "objects/pack"):
+            (scratch.directory / name).mkdir(parents=True)
+        (scratch.directory / "HEAD").write_text("ref: refs/heads/main\n")
+        (scratch.directory / "config").write_text(_CONFIG.format(hash_name(like)))
         borrowed = "".join(f"{store.absolute()}\n" for store in stores)
         (scratch.directory / "objects/info/alternates").write_bytes(os.fsencode(borrowed))
         yield scratch

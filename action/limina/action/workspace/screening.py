@@ -1,9 +1,8 @@
 """From what differs in a workspace to a patch that is safe to record, and whether it may be measured."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from itertools import accumulate
 
 from limina.action.workspace.protocol import Changes
 from limina.action.workspace.rules import (
@@ -20,12 +19,8 @@ from limina.action.workspace.rules import (
     too_deep,
 )
 from limina.action.workspace.scratch import Scratch
-from limina.core.code import Code, Edit, PatchConflict
+from limina.core.code import Code, Edit, PatchConflict, ancestors
 from limina.core.redaction import Redactor
-
-
-def ancestors(path: str) -> Iterator[str]:
-    return accumulate(path.split("/")[:-1], lambda parent, name: f"{parent}/{name}")
 
 
 def _objects(edit: Edit) -> list[str]:

@@ -1,26 +1,14 @@
 """Finding what may differ between an untrusted folder and a tree, from names and stat alone."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 
-from limina.action.workspace.folder import Folder, entered
-from limina.action.workspace.rules import (
-    LINK,
-    MAX_FILES,
-    MAX_UNTRACKED,
-    SUBMODULE,
-    BeyondLimits,
-    Fault,
-    is_litter,
-    too_deep,
-)
-from limina.action.workspace.scratch import Scratch
-from limina.action.workspace.screening import ancestors
-from limina.core.code import Entry
+from limina.action.workspace.folder import Folder
+from limina.action.workspace.listing import Listing
+from limina.action.workspace.rules import MAX_UNTRACKED, BeyondLimits, Fault, is_litter
+from limina.action.workspace.watcher import Watcher
+from limina.core.code import ancestors
 
 Stamp = tuple[int, int, int, int]
 Loose = dict[str, bool]
@@ -32,24 +20,6 @@ def stamp(status: os.stat_result) -> Stamp:
     return status.st_ctime_ns, status.st_ino, status.st_size, status.st_mode
 
 
-class Listing:
-    """A tree as the agent gets it."""
-
-    def __init__(self, tree: str, visible: Mapping[str, Entry]) -> None:
-        self.tree, self.visible = tree, visible
-        self.submodules = {path for path, entry in visible.items() if entry.mode == SUBMODULE}
-        self.files = {path: entry for path, entry in visible.items() if entry.mode != SUBMODULE}
-        parents = {path.rpartition("/")[0] for path in visible}
-        self.folders = {folder for parent in parents for folder in ancestors(f"{parent}/")}
-        self.attributes = self._named(".gitattributes")
-        self.ignores = self._named(".gitignore")
-
-    def _named(self, name: str) -> dict[str, Entry]:
-        """Git does not obey such a file if it is a link."""
-        paths = [path for path in self.files if path.endswith(name) and path.rpartition("/")[2] == name]
-        return {path: self.files[path] for path in paths if self.files[path].mode != LINK}
-
-
 @dataclass
 class Survey:
     """The folders that the tree has: its files that are not known to be clean, and all else in them."""
@@ -59,92 +29,83 @@ class Survey:
     loose: Loose = field(default_factory=dict)
 
 
-def survey(folder: Folder, listing: Listing, clean: Mapping[str, Stamp], *, limited: bool = False) -> Survey:
-    found = Survey(missing=set(listing.files))
+class Surveyor:
+    """It looks into a folder again only if something there may have changed. `clean` is the caller's."""
 
-    def visit(directory: int, prefix: str) -> None:
-        with os.scandir(directory) as entries:
-            for entry in entries:
-                path = prefix + entry.name
-                try:
-                    is_directory = entry.is_dir(follow_symlinks=False)
-                    if not is_directory and path in found.missing:
-                        if stamp(status := entry.stat(follow_symlinks=False)) != clean.get(path):
-                            found.suspects[path] = status
-                        found.missing.remove(path)
-                    elif is_directory and path in listing.folders:
-                        with entered(directory, entry.name) as inner:
-                            visit(inner, f"{path}/")
-                    elif path != ".git" and path not in listing.submodules and not is_litter(entry.name):
-                        found.loose[path] = is_directory
-                except OSError:
-                    continue  # It went away or became a link as we looked, so it counts as missing.
-                if limited and len(found.loose) > MAX_UNTRACKED:
-                    raise BeyondLimits(path, Fault.CROWDED)
+    def __init__(self, folder: Folder, listing: Listing, clean: Mapping[str, Stamp]) -> None:
+        self._folder, self._listing, self._clean = folder, listing, clean
+        self._watcher = Watcher(len(listing.files) + len(listing.folders))
+        self._seen: dict[str, Survey] = {}
 
-    with folder.directory() as root:
-        visit(root, "")
-    return found
+    def forget(self, paths: Iterable[str]) -> None:
+        """The listing has changed at `paths`."""
+        for path in paths:
+            for folder in ("", *ancestors(path), path):
+                self._seen.pop(folder, None)
+
+    def survey(self, *, limited: bool = False) -> Survey:
+        self._catch_up()
+        found, clean = Survey(), self._clean
+        for folder in self._listing.folders:
+            seen = self._seen.get(folder) or self._look(folder, limited=limited)
+            if seen.suspects:
+                seen.suspects = {p: status for p, status in seen.suspects.items() if stamp(status) != clean.get(p)}
+                found.suspects |= seen.suspects
+            if seen.missing or seen.loose:
+                found.missing |= seen.missing
+                found.loose |= seen.loose
+                _require_room(found.loose, limited=limited)
+        return found
+
+    def _catch_up(self) -> None:
+        if (changed := self._watcher.take_changed()) is None:
+            self._seen.clear()
+            return
+        stale = [path for path in changed if path and path in self._listing.folders]
+        for folder in stale:  # It may be another folder now, and so may all below it.
+            self._seen.pop(folder, None)
+            stale += (path for path in self._listing.folders[folder] if path in self._listing.folders)
+        for path in changed:
+            self._seen.pop(path.rpartition("/")[0], None)
+
+    def _look(self, folder: str, *, limited: bool) -> Survey:
+        listing, prefix = self._listing, f"{folder}/" if folder else ""
+        seen = Survey(missing={path for path in listing.folders[folder] if path in listing.files})
+        try:
+            with self._folder.directory(folder) as directory:
+                watched = self._watcher.watch(directory, ".", folder)
+                with os.scandir(directory) as entries:
+                    for entry in entries:
+                        path, is_directory = prefix + entry.name, entry.is_dir(follow_symlinks=False)
+                        if not is_directory and path in seen.missing:
+                            watched &= self._examine(directory, entry.name, path, seen)
+                        elif not (
+                            (is_directory and path in listing.folders)
+                            or (path == ".git" or path in listing.submodules or is_litter(entry.name))
+                        ):
+                            seen.loose[path] = is_directory
+                            _require_room(seen.loose, limited=limited)
+        except OSError:
+            if not folder:
+                raise
+            return seen  # It has gone or become a link, so its files count as missing.
+        if watched:
+            self._seen[folder] = seen
+        return seen
+
+    def _examine(self, directory: int, name: str, path: str, seen: Survey) -> bool:
+        """Tell whether the file is being watched, as every clean one already is."""
+        watched = True
+        try:
+            if path not in self._clean or stamp(os.lstat(name, dir_fd=directory)) != self._clean[path]:
+                watched = self._watcher.watch(directory, name, path)
+                seen.suspects[path] = os.lstat(name, dir_fd=directory)
+        except OSError:
+            return False  # It went away as we looked.
+        seen.missing.remove(path)
+        return watched
 
 
-def ignore_filter(scratch: Scratch, listing: Listing) -> Callable[[Loose], Loose]:
-    """Drop what the tree's own `.gitignore` files ignore; the agent's edits to them do not count yet."""
-
-    @cache
-    def rules() -> Path:
-        scratch.check_out(listing.ignores, folder := scratch.new_folder())
-        return folder
-
-    def unignored(loose: Loose) -> Loose:
-        if not loose or not listing.ignores:
-            return loose
-        folder = rules()
-        asked = [path for path in loose if not too_deep(path)]
-        for path in asked:  # Git looks at the disk to tell whether a pattern such as `build/` applies.
-            if loose[path]:
-                with suppress(FileExistsError, NotADirectoryError):  # It replaces a `.gitignore`.
-                    (folder / path).mkdir(parents=True, exist_ok=True)
-        ignored = scratch.ignored(folder, asked)
-        return {path: is_directory for path, is_directory in loose.items() if path not in ignored}
-
-    return unignored
-
-
-@dataclass
-class Strays:
-    """What the agent added. `unfit` paths were not looked into."""
-
-    files: list[str] = field(default_factory=list)
-    folders: list[str] = field(default_factory=list)
-    unfit: dict[str, Fault] = field(default_factory=dict)
-
-
-def explore(
-    folder: Folder, level: Loose, unignored: Callable[[Loose], Loose], kept: Collection[str]
-) -> Strays:
-    """Go through new folders a level at a time, so that ignored ones are never entered."""
-    strays, seen = Strays(), 0
-    while level := unignored({path: kind for path, kind in level.items() if path not in kept}):
-        below: Loose = {}
-        for path, is_directory in level.items():
-            if path.rpartition("/")[2] == ".git":
-                strays.unfit[path] = Fault.NESTED
-            elif too_deep(path):
-                strays.unfit[path] = Fault.DEEP
-            elif not is_directory:
-                strays.files.append(path)
-            else:
-                strays.folders.append(path)
-                try:
-                    with folder.directory(path) as directory, os.scandir(directory) as entries:
-                        for entry in entries:
-                            if (seen := seen + 1) > MAX_UNTRACKED:
-                                raise BeyondLimits(path, Fault.CROWDED)
-                            if not is_litter(entry.name):
-                                below[f"{path}/{entry.name}"] = entry.is_dir(follow_symlinks=False)
-                except OSError:
-                    strays.unfit[path] = Fault.UNREADABLE
-            if len(strays.files) + len(strays.unfit) > MAX_FILES:
-                raise BeyondLimits(path, Fault.MANY)
-        level = below
-    return strays
+def _require_room(loose: Loose, *, limited: bool) -> None:
+    if limited and len(loose) > MAX_UNTRACKED:
+        raise BeyondLimits(next(reversed(loose)), Fault.CROWDED)
