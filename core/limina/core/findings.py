@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from limina.core.champion import evaluator_on
 from limina.core.code import Code, Entry, PatchConflict
-from limina.core.views.inert import defused
-from limina.core.views.report import report_file
 from limina.kb.notes import Experiment, Finding
 from limina.kb.reader import Kb
 from limina.kb.state import Win
@@ -40,6 +37,10 @@ def has_findings(kb: Kb) -> bool:
 
 def build_findings(code: Code, kb: Kb, onto: str) -> Findings:
     """The same record on the same commit always gives the same commits."""
+    # `limina status` imports this module, and has no use for these.
+    from limina.core.champion import evaluator_on
+    from limina.core.views.report import report_file
+
     state = kb.state
     when, tip, tree = int(state.created.timestamp()), onto, code.tree_of(onto)
     if evaluator := evaluator_on(code, kb, tree):
@@ -62,6 +63,8 @@ def build_findings(code: Code, kb: Kb, onto: str) -> Findings:
 
 
 def _message(kb: Kb, experiment: str) -> str:
+    from limina.core.views.inert import defused
+
     note = kb.note(experiment, Experiment)
     text = defused(f"{shorten(note.title, 72)}\n\n{note.reason}")
     return f"{text}\n\nCheck it with: limina verify {kb.state.mission} {note.id}\n"

@@ -9,6 +9,7 @@ from limina.core import budget
 from limina.core.lifecycle import require_running
 from limina.core.store.transaction import Result, Transaction
 from limina.kb import layout
+from limina.kb.caveats import caveats_of
 from limina.kb.document import render_frontmatter
 from limina.kb.errors import BadInput, Refused
 from limina.kb.figures import figures_of, render_figures
@@ -18,13 +19,10 @@ from limina.kb.notes import Experiment, Hypothesis
 from limina.kb.planning import champion_values, duel_key, plan_experiment, plan_probe
 from limina.kb.reader import Kb
 from limina.kb.sealing import record_digest
-from limina.kb.settings import EngineName
 from limina.kb.standing import champion_name, standing_from
 from limina.kb.state import Lineage, State, Win
 from limina.kb.text import checked_title, escape, fenced, number
 from limina.kb.verdict import decide, used_holdout
-
-NOT_ISOLATED, NOT_SANDBOXED = "agent not isolated", "not sandboxed"
 
 
 class Stale(Refused):
@@ -35,10 +33,6 @@ def lineage_of(state: State) -> Lineage:
     if state.lineage is None:
         raise Refused(f"Mission {state.mission} has no baseline yet. Start or resume it first.")
     return state.lineage
-
-
-def caveats_of(state: State) -> list[str]:
-    return [NOT_ISOLATED] * (state.engine == EngineName.EXTERNAL) + [NOT_SANDBOXED] * state.unsandboxed
 
 
 def require_room_for_experiment(kb: Kb, at_once: int = 1) -> None:
