@@ -16,7 +16,7 @@ from pathlib import Path
 from limina.core.local import LocalProject
 from limina.core.operations.baseline import Begin
 from limina.core.operations.control import Control
-from limina.core.operations.experiments import RecordSamples, Register
+from limina.core.operations.experiments import RecordConfirmation, RecordSamples, Register, unconfirmed_win
 from limina.core.operations.guidance import Acknowledge, Steer
 from limina.core.operations.missions import CreateMission
 from limina.core.operations.research import Conclude, Hypothesize, Observe, WriteNote
@@ -26,6 +26,7 @@ from limina.core.store.transaction import Transaction, Under
 from limina.kb.measurement import Preflight
 from limina.kb.mission import parse_mission
 from limina.kb.note_files import identify_path
+from limina.kb.planning import plan_confirmation
 from limina.kb.sealing import sealed
 from overheads.prose import Prose
 from tests import tiny
@@ -109,8 +110,18 @@ class _Author:
         self._do(Observe(name, prose.text(3)))
         self._do(Conclude(name, prose.title(), prose.text(6)))
         self.value += wins
+        if champion := unconfirmed_win(self.kb):
+            self._confirm(champion)
         if self.rounds % 4 == 0:
             self._aside()
+
+    def _confirm(self, champion):
+        lineage, settings = self.kb.state.lineage, self.kb.mission.settings
+        trees = self.kb.measurement(champion).plan.trees.model_copy(
+            update={"champion": lineage.baseline_tree}
+        )
+        samples = play(plan_confirmation(settings, trees), self._scores(10), self._scores(self.value))
+        self._do(RecordConfirmation(champion, samples))
 
     def _aside(self):
         kind = self.prose.dice.choice(("lesson", "literature", "strategy", "guidance"))

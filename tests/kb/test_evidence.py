@@ -192,7 +192,7 @@ def test_validation_catches_a_negative_result_deleted_whole(folder):
     for file in folder.glob("research/*/?002-*.md"):
         file.unlink()
     assert [problem.message[:13] for problem in validate_folder(folder).problems] == [
-        f"missing: {name}" for name in ("H002", "E002", "F002")
+        f"missing: {name}" for name in ("E002", "F002", "H002")
     ]
 
 

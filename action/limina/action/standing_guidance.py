@@ -1,12 +1,13 @@
 """Which of the team's messages must stay in front of the agent, however many have come since."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from limina.kb.notes import Guidance
 from limina.kb.reader import Kb
 from limina.kb.search import is_remark
-from limina.kb.text import shorten
+from limina.kb.text import shorten, unquote
 
 MOST_READ = 5000
 LONGEST_LINE = 400
@@ -29,7 +30,11 @@ def rules(notes: list[Guidance], size: int) -> dict[str, str]:
     texts: set[str] = set()
     for pattern in (re.compile(rf"\b({words})\b", re.IGNORECASE) for words in _RULES):
         # From both ends: the oldest rules are the likeliest to have left the conversation.
-        worded = [note for note in notes if note.id not in chosen and pattern.search(note.text("Message"))]
+        worded = [
+            note
+            for note in notes
+            if note.id not in chosen and _has(pattern, note.sections.get("Message", ""))
+        ]
         for note in (note for pair in zip(worded, worded[::-1], strict=True) for note in pair):
             text = _gist(note.text("Message"), pattern)
             cost = len(line(note, text).encode()) + 3
@@ -37,6 +42,12 @@ def rules(notes: list[Guidance], size: int) -> dict[str, str]:
                 chosen[note.id], size = line(note, text), size - cost
                 texts.add(text)
     return {note.id: chosen[note.id] for note in notes if note.id in chosen}
+
+
+@lru_cache(maxsize=len(_RULES) * MOST_READ)
+def _has(pattern: re.Pattern[str], quoted: str) -> bool:
+    """Every hypothesis asks this of every message."""
+    return bool(pattern.search(unquote(quoted)))
 
 
 def line(note: Guidance, text: str) -> str:

@@ -15,7 +15,7 @@ from limina.kb.document import render_frontmatter
 from limina.kb.mission import parse_challenge, written
 from limina.kb.notes import Finding
 from limina.kb.reader import Kb
-from limina.kb.state import Proposal, Status
+from limina.kb.state import Proposal, State, Status
 from limina.kb.text import number
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def show_status(project: "LocalProject | GitHubProject", mission: int) -> None:
         "Champion": standing and headline(kb),
         "Engine": state.engine and ", ".join([state.engine, *caveats_of(state)]),
         "Spent": budget.summary(state, now),
+        "Measuring": working and _measuring(state),
         "Next": kb.active.next_step,
         "Blocker": kb.active.blocker if state.status != Status.FAILED else None,
         "Record": f"branch {kb_branch(mission)} in {place}",
@@ -57,6 +58,11 @@ def show_status(project: "LocalProject | GitHubProject", mission: int) -> None:
         _advice(kb, working or not here, "run" if here else "start"),
     ]
     emit(queries.status(kb, now), "\n\n".join(str(block) for block in blocks if block))
+
+
+def _measuring(state: State) -> str | None:
+    runners = f", on {len(state.crew) + 1} runners" if state.crew else ""
+    return ", ".join(state.measuring) + runners if state.measuring else None
 
 
 def _proposal(kb: Kb, number: int) -> str:

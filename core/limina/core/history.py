@@ -10,9 +10,9 @@ from limina.core.store.objects import Objects
 from limina.kb.errors import BadInput
 from limina.kb.note_files import identify_path, parse_note
 from limina.kb.notes import Experiment, Hypothesis, Note
+from limina.kb.problems import Problem
 from limina.kb.reader import Folder, Kb
 from limina.kb.text import decode
-from limina.kb.validate import Problem
 
 
 def history_problems(directory: Path) -> list[Problem]:

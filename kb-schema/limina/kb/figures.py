@@ -6,16 +6,18 @@ from limina.kb.measurement import Decision, Measurement
 from limina.kb.notes import Figures
 from limina.kb.text import escape, number
 
+_NAMES = tuple(Figures.model_fields)
+
 
 def figures_of(measurement: Measurement, decision: Decision) -> dict[str, Any]:
     """The values of a `Figures`."""
     rule = measurement.plan.rule
-    shared = {name: getattr(decision, name) for name in Figures.model_fields if name != "metric"}
+    shared = {name: getattr(decision, name) for name in _NAMES if name != "metric"}
     return shared | {"metric": rule.goal.metric if rule else None}
 
 
 def stated(note: Figures) -> dict[str, Any]:
-    return {name: getattr(note, name) for name in Figures.model_fields}
+    return {name: getattr(note, name) for name in _NAMES}
 
 
 def render_figures(note: Figures) -> str:

@@ -13,6 +13,7 @@ from typing import Any, get_args
 
 from limina.kb.document import Document, parse_document
 from limina.kb.errors import BadInput, FileProblem
+from limina.kb.layout import IMPORT_RECORD
 from limina.kb.links import ACTIVE, CHALLENGE, DASHBOARD, FIXED, STATE, fixed_links, wikilinks
 from limina.kb.mission import Mission, parse_challenge
 from limina.kb.note_files import identify_path, labels, note_from
@@ -31,8 +32,9 @@ from limina.kb.notes import (
 from limina.kb.proofreading import CODE, dangling
 from limina.kb.reader import Folder, walk
 from limina.kb.sealing import sealed
+from limina.kb.state_checks import MAX_NOTE_NUMBER, ImportRecord
 from limina.kb.text import MAX_TITLE, decode, shorten
-from limina.kb.validate import IMPORT_RECORD, MAX_NOTE_NUMBER, ImportRecord, kb_folder
+from limina.kb.validate import kb_folder
 
 MAX_FILES, MAX_FILE_BYTES, MAX_BYTES = 200_000, 50_000_000, 500_000_000
 # What a run writes for itself. An imported copy must never pass for the new mission's own.

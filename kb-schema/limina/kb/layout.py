@@ -1,6 +1,7 @@
 """Where a kb keeps what is not a note. Paths count from the `kb/` folder."""
 
 EVENTS_PER_CHUNK = 500
+IMPORT_RECORD = "mission/import.json"
 PREFLIGHT = "mission/preflight.json"
 REPORT = "reports/REPORT.md"
 

@@ -11,7 +11,7 @@ DASHBOARD = "DASHBOARD.md"
 FIXED = {"CHALLENGE": CHALLENGE, "ACTIVE": ACTIVE, "DASHBOARD": DASHBOARD}
 
 _WIKILINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
-_SLUG = re.compile(r"(?<=^[HEFL]\d{3})-.*|(?<=^[CS]R\d{3})-.*")
+_SLUG = re.compile(r"^((?:[HEFL]|[CS]R)\d{3,})-.*")
 
 
 def relative(source: str, target: str) -> str:
@@ -28,4 +28,6 @@ def fixed_links(source: str, *names: str) -> str:
 
 def wikilinks(text: str) -> list[str]:
     """The names that `text` links to. A numbered note's file name stands for its id."""
-    return [_SLUG.sub("", name.strip()) for name in _WIKILINK.findall(text)]
+    return [
+        _SLUG.sub(r"\1", name) if "-" in name else name for name in map(str.strip, _WIKILINK.findall(text))
+    ]

@@ -1,6 +1,7 @@
 """The numbered notes. A note's fields are its frontmatter, in Limina's format."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Annotated, ClassVar, Literal
@@ -113,6 +114,11 @@ class Experiment(Figures, Note):
         return [self.hypothesis, *self.also_tests]
 
     @property
+    def has_evidence(self) -> bool:
+        """Whether it claims to be the referee's, and so must have samples that bear it out."""
+        return self.kind is not None or self.verdict is not None
+
+    @property
     def finished(self) -> bool:
         return self.status in ("COMPLETED", "FAILED")
 
@@ -222,6 +228,15 @@ KINDS = {kind.prefix: kind for kind in LIMINA_KINDS + _OUR_KINDS}
 
 def note_id(kind: type[Note], number: int) -> str:
     return f"{kind.prefix}{number:03d}"
+
+
+def highest_numbers(ids: Iterable[str]) -> dict[str, int]:
+    """For each prefix among `ids`."""
+    highest: dict[str, int] = {}
+    for name in ids:
+        prefix = name.rstrip("0123456789")
+        highest[prefix] = max(highest.get(prefix, 0), int(name.removeprefix(prefix)))
+    return highest
 
 
 def identify(text: str) -> tuple[type[Note], str] | None:

@@ -20,8 +20,12 @@ _CLAIMED = re.compile(rf"(?<![+±−-]){_DECIMAL}(?! ?(?:%|×|x\b|pp\b|points|ti
 
 def dangling(text: str, targets: Container[str]) -> list[str]:
     """The wikilinks, outside code, that name nothing."""
-    names = wikilinks(CODE.sub("", text)) if "[[" in text else []
-    return [name for name in names if name.rpartition("/")[2].removesuffix(".md") not in targets]
+    names = wikilinks(CODE.sub("", text) if "`" in text or "~~~" in text else text)
+    return [
+        name
+        for name in names
+        if name not in targets and name.rpartition("/")[2].removesuffix(".md") not in targets
+    ]
 
 
 def contradictions(document: Document) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Reading a kb as typed values, from a folder or from wherever its files are."""
 
+import io
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -36,13 +38,16 @@ class Folder:
     root: Path
 
     def read(self, path: str) -> bytes | None:
-        file = self.root / path
-        return file.read_bytes() if file.is_file() else None
+        # With pathlib, naming a small file takes longer than reading it.
+        if not os.path.isfile(name := f"{self.root}/{path}"):  # noqa: PTH113
+            return None
+        with io.FileIO(name) as file:
+            return file.readall()
 
     def names(self, folder: str) -> list[str]:
-        directory = self.root / folder
-        real = directory.is_dir() and not (folder and directory.is_symlink())
-        return [entry.name for entry in directory.iterdir()] if real else []
+        name = f"{self.root}/{folder}"
+        real = os.path.isdir(name) and not os.path.islink(name)  # noqa: PTH112, PTH114
+        return os.listdir(name) if real else []  # noqa: PTH208
 
 
 class NoFiles:
@@ -58,6 +63,13 @@ def walk(files: Files, folder: str = "") -> Iterator[str]:
     for name in sorted(set(files.names(folder)) - {".git", ".obsidian"}):
         path = f"{folder}/{name}".lstrip("/")
         yield from walk(files, path) if files.names(path) else [path]
+
+
+def parse_record(data: bytes, path: str, model: type[M]) -> M:
+    try:
+        return model.model_validate_json(data)
+    except ValidationError as error:
+        raise FileProblem(path, 1, f"this record is damaged ({error.errors()[0]['msg']}).") from error
 
 
 _shared_note = lru_cache(maxsize=512)(read_note)
@@ -85,10 +97,7 @@ class Kb:
         return decode(self.data(path), path)
 
     def record(self, path: str, model: type[M]) -> M:
-        try:
-            return model.model_validate_json(self.data(path))
-        except ValidationError as error:
-            raise FileProblem(path, 1, f"this record is damaged ({error.errors()[0]['msg']}).") from error
+        return parse_record(self.data(path), path, model)
 
     @cached_property
     def state(self) -> State:
@@ -121,9 +130,9 @@ class Kb:
     def find(self, name: str) -> Note | None:
         identity = identify(name)
         path = self.path_of(*identity) if identity else None
-        return self._parse(self.data(path), path) if path else None
+        return self.parse(self.data(path), path) if path else None
 
-    def _parse(self, data: bytes, path: str) -> Note:
+    def parse(self, data: bytes, path: str) -> Note:
         """Readers share a note, so they must not change it."""
         return (_shared_note if len(data) <= SMALL_NOTE else read_note)(data, path)
 

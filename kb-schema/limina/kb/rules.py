@@ -8,12 +8,14 @@ from limina.kb import layout
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.figures import figures_of, render_figures, stated
 from limina.kb.links import CHALLENGE, STATE
-from limina.kb.note_files import identify_path, parse_note
+from limina.kb.measurement import Measurement
+from limina.kb.note_files import identify_path
 from limina.kb.notes import Experiment, Finding, Guidance, Hypothesis, Note
 from limina.kb.reader import Kb
 from limina.kb.verdict import decide
 
 Lookup = Callable[[str], Note | None]
+NOT_RECOMPUTED = "its verdict cannot be recomputed"
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 # What was claimed before a result was known, or said by a person, is never reworded.
 _FROZEN_SECTIONS: dict[type[Note], tuple[str, ...]] = {
@@ -45,16 +47,17 @@ def chain_problems(note: Note, find: Lookup) -> Iterator[str]:
 
 
 def record_problems(experiment: Experiment, kb: Kb) -> Iterator[str]:
+    if experiment.has_evidence:
+        try:
+            yield from departures(experiment, kb.measurement(experiment.id), kb.patch(experiment.id))
+        except LiminaError as error:
+            yield f"{NOT_RECOMPUTED}: {error}"
+
+
+def departures(experiment: Experiment, measurement: Measurement, patch: bytes) -> Iterator[str]:
     """Where a refereed experiment's note departs from its samples and its patch."""
-    if experiment.kind is None and experiment.verdict is None:
-        return
-    try:
-        measurement = kb.measurement(experiment.id)
-        decision = decide(measurement)
-    except LiminaError as error:
-        yield f"its verdict cannot be recomputed: {error}"
-        return
-    if hashlib.sha256(kb.patch(experiment.id)).hexdigest() != experiment.patch_sha256:
+    decision = decide(measurement)
+    if hashlib.sha256(patch).hexdigest() != experiment.patch_sha256:
         yield f"{layout.patch_path(experiment.id)} is not the patch that was registered."
     if not experiment.finished and experiment.verdict is None:
         return
@@ -66,7 +69,10 @@ def record_problems(experiment: Experiment, kb: Kb) -> Iterator[str]:
             yield f"`{key}` is {getattr(experiment, key)}, but the samples give {value}."
             return
     # Only the reason's numbers are compared, so that a later version may word it otherwise.
-    if not set(_NUMBER.findall(experiment.reason or "")) <= set(_NUMBER.findall(decision.reason)):
+    reworded = experiment.reason != decision.reason
+    if reworded and not set(_NUMBER.findall(experiment.reason or "")) <= set(
+        _NUMBER.findall(decision.reason)
+    ):
         yield f"`reason` has a number that the samples do not give. They say: {decision.reason}"
     if experiment.sections.get("Results") != render_figures(experiment):
         yield "`## Results` differs from the referee's figures. Restore it from git."
@@ -82,9 +88,9 @@ def check_changes(before: Kb, after: Kb, paths: Iterable[str]) -> None:
 def _change_problems(before: Kb, after: Kb, path: str) -> Iterator[str]:
     old = before.files.read(path)
     if identify_path(path):
-        note = parse_note(after.text(path), path)
+        note = after.parse(after.data(path), path)
         if old is not None:
-            yield from _rewrites(parse_note(before.text(path), path), note)
+            yield from _rewrites(before.parse(old, path), note)
         yield from chain_problems(note, after.find)
         if isinstance(note, Experiment):
             yield from record_problems(note, after)

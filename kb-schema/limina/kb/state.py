@@ -286,7 +286,8 @@ class State(Record):
 
     def spent(self, now: datetime | None = None) -> Spend:
         """The spend so far, with that of the present run and its measuring jobs."""
-        spend = self.spend
+        # With no run, a job that is still listed was lost, and its time ends at its last write.
+        spend, now = self.spend, now if self.lease else None
         for lease in self.leases:
             spend = spend.plus(lease.used, lease.seconds(min(now or lease.last_write, lease.deadline)))
         return spend

@@ -9,6 +9,7 @@ MAX_TEXT = 65_536
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _LINE_BREAK = re.compile("\r\n?|[\u2028\u2029]")
+_MARKUP = re.compile(r"[\\`*_\[\]<&|~$]")
 _TAG = "<[A-Za-z/!?]"
 
 
@@ -63,11 +64,11 @@ def unquote(text: str) -> str:
 
 def escape(line: str) -> str:
     """Make one line literal in Markdown."""
-    return re.sub(r"([\\`*_\[\]<&|~$])", r"\\\1", line)
+    return _MARKUP.sub(lambda mark: f"\\{mark[0]}", line)
 
 
 def unescape(line: str) -> str:
-    return re.sub(r"\\([\\`*_\[\]<&|~$])", r"\1", line) if "\\" in line else line
+    return re.sub(rf"\\({_MARKUP.pattern})", r"\1", line) if "\\" in line else line
 
 
 def fenced(text: str, language: str = "") -> str:
@@ -77,3 +78,12 @@ def fenced(text: str, language: str = "") -> str:
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def told_apart(one: float, other: float) -> tuple[str, str]:
+    """Two numbers, with as many digits as it takes to show that they differ."""
+    shown = number(one), number(other)
+    for digits in range(5, 18):
+        if one != other and shown[0] == shown[1]:
+            shown = f"{one:,.{digits}g}", f"{other:,.{digits}g}"
+    return shown

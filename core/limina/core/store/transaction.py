@@ -61,7 +61,7 @@ class Transaction(Kb):
     def path_of(self, kind: type[Note], name: str) -> str | None:
         return self._added.get(name) or super().path_of(kind, name)
 
-    def _parse(self, data: bytes, path: str) -> Note:
+    def parse(self, data: bytes, path: str) -> Note:
         """An operation changes the notes that it finds, so it gets its own."""
         return read_note(data, path)
 
