@@ -15,8 +15,9 @@ from pathlib import Path
 
 from limina.core.local import LocalProject
 from limina.core.operations.baseline import Begin
+from limina.core.operations.confirmations import RecordConfirmation, unconfirmed_win
 from limina.core.operations.control import Control
-from limina.core.operations.experiments import RecordConfirmation, RecordSamples, Register, unconfirmed_win
+from limina.core.operations.experiments import RecordSamples, Register
 from limina.core.operations.guidance import Acknowledge, Steer
 from limina.core.operations.missions import CreateMission
 from limina.core.operations.research import Conclude, Hypothesize, Observe, WriteNote

@@ -20,8 +20,9 @@ from limina.core.code import Code, Entry
 from limina.core.git import Git
 from limina.core.github.pulls import PullRequests
 from limina.core.operations.baseline import Begin
+from limina.core.operations.confirmations import RecordConfirmation, unconfirmed_win
 from limina.core.operations.control import Checkpoint, Control
-from limina.core.operations.experiments import RecordConfirmation, RecordSamples, Register, unconfirmed_win
+from limina.core.operations.experiments import RecordSamples, Register
 from limina.core.operations.guidance import Acknowledge
 from limina.core.operations.missions import CreateMission
 from limina.core.operations.research import Conclude, Hypothesize

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from limina.core.operations.baseline import Begin
+from limina.core.operations.confirmations import RecordConfirmation, unconfirmed_win
 from limina.core.operations.control import Checkpoint, Control, Fail
-from limina.core.operations.experiments import RecordConfirmation, RecordSamples, Register, unconfirmed_win
+from limina.core.operations.experiments import RecordSamples, Register
 from limina.core.operations.guidance import Acknowledge, Reply, ReportBlockedHosts, Steer
 from limina.core.operations.missions import CreateMission
 from limina.core.operations.proposals import Propose

@@ -6,7 +6,8 @@ A lane is whatever carries out orders: a measuring job, or the lease holder's ow
 from collections.abc import Iterator
 from datetime import datetime
 
-from limina.core.operations.experiments import lineage_of, unconfirmed_win
+from limina.core.operations.confirmations import unconfirmed_win
+from limina.core.operations.experiments import lineage_of
 from limina.kb.forecast import forecast
 from limina.kb.measurement import Measurement
 from limina.kb.orders import Order, Sheet

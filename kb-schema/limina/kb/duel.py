@@ -17,7 +17,7 @@ from limina.kb.scoring import (
     outcomes,
     repeats_exactly,
 )
-from limina.kb.text import number
+from limina.kb.text import number, told_apart
 
 FRESH_PAIRS = 6  # The fewest whose range is a 95% interval for the median.
 
@@ -175,10 +175,9 @@ class Duel:
         self.guards[str(guard)] = False
         last = self.runs.so_far(stage)[-1]
         value, baseline = last.candidate.metrics[guard.metric], last.champion.metrics[guard.metric]
-        limit = number(guard.limit(baseline)) + f", from the baseline's {number(baseline)}" * guard.relative
-        reason = (
-            f"The candidate breaks the guard `{guard}`: it got {number(value)} where the limit is {limit}."
-        )
+        got, limit = told_apart(value, guard.limit(baseline))
+        limit += f", from the baseline's {number(baseline)}" * guard.relative
+        reason = f"The candidate breaks the guard `{guard}`: it got {got} where the limit is {limit}."
         return self._end(Verdict.NO_GAIN, reason)
 
     def _end(self, verdict: Verdict, reason: str, **fields: Any) -> Decision:

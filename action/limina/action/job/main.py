@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import tempfile
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from limina.action.job.inputs import Job
 from limina.action.job.log import Log, commands_off
 from limina.core.github.client import GitHubRepository
 from limina.core.github.models import Account
+from limina.core.github.pulls.plan import mission_of
 from limina.core.github.site import Site
 from limina.core.github.sync.dispatch import Dispatch, issue_number, start_dispatched
 from limina.core.github.sync.mission import MissionSync
@@ -89,5 +89,5 @@ def _subject(job: Job, site: Site) -> int | None:
         return None
     if "issue" in event and "pull_request" not in thread:
         return int(thread["number"])
-    found = re.fullmatch(r"limina/(\d{1,10})/findings", site.repository.pull(thread["number"]).head_ref)
-    return int(found[1]) if found and site.store(int(found[1])).exists() else None
+    number = mission_of(site.repository.pull(thread["number"]).head_ref)
+    return number if number and site.store(number).exists() else None

@@ -1,6 +1,7 @@
 """An experiment from the workspace to its verdict. Measuring goes on in a thread, so a wait can end early."""
 
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -10,29 +11,27 @@ from wcmatch import glob
 
 from limina.action.lab.chores import do_chore
 from limina.action.lab.lab import Lab, Listener
-from limina.action.lab.verdicts import record_verdict
+from limina.action.lab.revisions import tree_at
+from limina.action.lab.verdicts import confirm_champion, record_verdict
 from limina.action.workspace import Changes, Workspace
 from limina.core import queries
-from limina.core.board import confirmation_sheet, measured_so_far
+from limina.core.board import measured_so_far
 from limina.core.champion import restore_experiment
 from limina.core.lifecycle import is_due
+from limina.core.operations.confirmations import unconfirmed_win
 from limina.core.operations.experiments import (
-    RecordConfirmation,
     RecordSamples,
     Register,
     Stale,
     lineage_of,
     require_room_for_experiment,
-    unconfirmed_win,
 )
 from limina.core.operations.review.agenda import Chore, next_chore
 from limina.core.operations.runs import Restart
 from limina.core.store.transaction import Result
 from limina.kb.errors import Refused
-from limina.kb.links import STATE
 from limina.kb.measurement import Probe, Trees, Verdict
 from limina.kb.notes import Experiment
-from limina.kb.planning import plan_confirmation
 
 AGENT = "agent"
 WORKSPACE = "workspace"
@@ -92,7 +91,7 @@ class Experiments:
         require_room_for_experiment(self.lab.scribe.kb, self.at_once)
         champion = self.catch_up()
         changes = self.all_changes() if WORKSPACE in at else Changes(champion, b"", [])
-        trees = {name: changes.tree if name == WORKSPACE else self._tree_at(name) for name in at}
+        trees = {name: changes.tree if name == WORKSPACE else tree_at(self.lab, name) for name in at}
         probe = Probe(command=command, at=trees, repeat=repeat)
         operation = Register(
             tuple(hypotheses), title, champion, changes.tree, changes.patch, changes.invalid, probe=probe
@@ -148,9 +147,9 @@ class Experiments:
 
     def _measure_all(self) -> None:
         # First, so that a champion is confirmed before anything can replace it.
-        self._confirm()
+        confirm_champion(self.lab)
         self._measure_registered()
-        self._confirm()
+        confirm_champion(self.lab)
         self._do_chores()
 
     def _measure_registered(self) -> None:
@@ -160,24 +159,27 @@ class Experiments:
             self._measure_once(untried[0])
 
     def _measure_once(self, name: str) -> None:
-        listener = Listener(self.lab, name)
-        if not self.lab.halted.is_set() and self._listeners.setdefault(name, listener) is listener:
-            try:
+        lab, listener = self.lab, Listener(self.lab, name)
+        while self._listeners.setdefault(name, listener) is not listener:  # Another thread is at it.
+            time.sleep(0.1)
+        try:
+            if name in lab.scribe.kb.state.measuring and not lab.halted.is_set():
                 with suppress(Stale):  # A review has ended it meanwhile.
-                    self._measure(self.lab.scribe.kb.note(name, Experiment), listener)
-            finally:
-                del self._listeners[name]
+                    self._measure(lab.scribe.kb.note(name, Experiment), listener)
+        finally:
+            del self._listeners[name]
 
     def _do_chores(self) -> None:
         lab, scribe = self.lab, self.lab.scribe
-        before = scribe.kb.state.lineage
+        before, rebuilt = scribe.kb.state.lineage, False
         while (chore := next_chore(scribe.kb)) and not lab.halted.is_set() and not lab.out_of_time():
             do_chore(lab, chore)
             if chore in (Chore.MOVE_BASE, Chore.MEASURE_AGAIN):
+                rebuilt = True
                 self._measure_registered()
-                self._confirm()
+                confirm_champion(lab)
         after = scribe.kb.state.lineage
-        if before and after and before != after and self.workspace.managed:
+        if rebuilt and before and after and before != after and self.workspace.managed:
             self._reset(after.champion_tree)
             if before.base != after.base and is_due(scribe.kb.state, scribe.store.clock()):
                 scribe.do(Restart("The base has moved, so a fresh run sets up the workspace."))
@@ -210,34 +212,3 @@ class Experiments:
         # Edits made since, by an agent that guidance woke, are in no record, so they stay.
         if now.tree == trees.candidate or (inherited and now.tree == trees.champion):
             self.workspace.reset(trees.candidate if won else trees.champion)
-
-    def _confirm(self) -> None:
-        kb = self.lab.scribe.kb
-        if (win := unconfirmed_win(kb)) is None or self.lab.halted.is_set():
-            return
-        lineage = lineage_of(kb.state)
-        baseline = lineage.baseline_tree
-        trees = Trees(
-            baseline=baseline, base=lineage.base_tree, champion=baseline, candidate=lineage.champion_tree
-        )
-        plan = plan_confirmation(kb.mission.settings, trees, timing=kb.state.timing)
-        with suppress(Stale):
-            record = self.lab.measure(confirmation_sheet(kb), plan, Listener(self.lab)).measurement
-            if not record.stopped:
-                self.lab.scribe.do(RecordConfirmation(win, record), "referee")
-
-    def _tree_at(self, revision: str) -> str:
-        kb, code = self.lab.scribe.kb, self.lab.code
-        lineage = lineage_of(kb.state)
-        named = {"baseline": lineage.baseline_tree, "champion": lineage.champion_tree}
-        if revision in named:
-            return named[revision]
-        # An older revision can hold the hidden files under another name.
-        if kb.mission.settings.hidden:
-            raise Refused(
-                "This mission has hidden files, so `at` can be only `workspace`, `champion` or `baseline`."
-            )
-        tree = code.tree_of(lineage.base + revision[4:] if revision.startswith("HEAD") else revision)
-        if code.git.resolve(f"{tree}:kb/{STATE}") or "stash" in revision:
-            raise Refused(f"`{revision}` is not a revision of the repository's code.")
-        return tree

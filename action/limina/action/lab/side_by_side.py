@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from limina.action.lab.experiments import Experiments
 from limina.action.lab.lab import Lab
+from limina.action.lab.verdicts import confirm_champion
 from limina.action.workspace import Workspace
-from limina.core.champion import with_files
 from limina.core.code import PatchConflict
-from limina.core.operations.experiments import Register, lineage_of, unconfirmed_win
+from limina.core.operations.confirmations import unconfirmed_win
+from limina.core.operations.experiments import Register, lineage_of
 from limina.core.operations.review.agenda import next_chore
 from limina.core.store.transaction import Result
 from limina.kb.errors import Refused
@@ -84,7 +85,7 @@ class SideBySide(Experiments):
     def _start(self, *, housekeeping: bool = False) -> None:
         with self._lock, suppress(RuntimeError):  # Once it is closed, the next run takes the work up.
             for name in self.lab.scribe.kb.state.measuring:
-                if name not in self._works and name not in self._listeners:
+                if name not in self._works:
                     self._works[name] = self._threads.submit(self._see_through, name)
             if housekeeping and self._works.get("", _DONE).done():
                 self._works.pop("", _DONE).result()
@@ -107,7 +108,7 @@ class SideBySide(Experiments):
 
     def _keep_house(self) -> None:
         with self._housekeeping:
-            self._confirm()
+            confirm_champion(self.lab)
             self._do_chores()
 
     def _return_to_champion(self, trees: Trees, *, won: bool, inherited: bool) -> None:
@@ -131,7 +132,7 @@ class SideBySide(Experiments):
                 tree = code.apply(champion, edits.patch)
             except PatchConflict:
                 own = {path: edit.new for path, edit in code.edits(self._footing, edits.tree).items()}
-                tree = with_files(code, champion, own)
+                tree = code.with_files(champion, own)
                 both = ", ".join(sorted(own.keys() & code.changed_paths(self._footing, champion))[:10])
                 clash = (
                     f"A win has changed what you are editing: {both}. Your version is kept, so it lacks the "

@@ -1,9 +1,14 @@
-"""Recording a verdict, though another experiment may win at any moment."""
+"""Recording a verdict and confirming a champion, though another experiment may win at any moment."""
 
-from limina.action.lab.lab import Lab
+from contextlib import suppress
+
+from limina.action.lab.lab import Lab, Listener
+from limina.core.board import confirmation_sheet
 from limina.core.code import PatchConflict
+from limina.core.operations.confirmations import RecordConfirmation, unconfirmed_win
 from limina.core.operations.experiments import RecordSamples, Stale, Supersede, lineage_of
-from limina.kb.measurement import Verdict
+from limina.kb.measurement import Trees, Verdict
+from limina.kb.planning import plan_confirmation
 from limina.kb.verdict import decide
 
 
@@ -21,6 +26,21 @@ def record_verdict(lab: Lab, samples: RecordSamples) -> Verdict:
     while not scribe.do(_on_the_new_champion(lab, samples), "referee"):
         pass
     return Verdict.INCONCLUSIVE
+
+
+def confirm_champion(lab: Lab) -> None:
+    """Measure it against the baseline, if the headline or the target still needs that."""
+    kb = lab.scribe.kb
+    if (win := unconfirmed_win(kb)) is None or lab.halted.is_set():
+        return
+    lineage = lineage_of(kb.state)
+    baseline, champion = lineage.baseline_tree, lineage.champion_tree
+    trees = Trees(baseline=baseline, base=lineage.base_tree, champion=baseline, candidate=champion)
+    plan = plan_confirmation(kb.mission.settings, trees, timing=kb.state.timing)
+    with suppress(Stale):
+        record = lab.measure(confirmation_sheet(kb), plan, Listener(lab)).measurement
+        if not record.stopped:
+            lab.scribe.do(RecordConfirmation(win, record), "referee")
 
 
 def _on_the_new_champion(lab: Lab, samples: RecordSamples) -> Supersede:

@@ -13,7 +13,6 @@ from limina.action.referee.evaluation import Evaluation, Result, tests_passed
 from limina.action.referee.programs import TEST, programs, shadows_a_module
 from limina.action.sandbox.protocol import Outcome
 from limina.action.workspace.rules import EXECUTABLE, FILE, quoted
-from limina.core.champion import with_files
 from limina.kb.measurement import Plan
 from limina.kb.scoring import compare
 
@@ -83,7 +82,7 @@ class AuditedEvaluation(Evaluation):
         edits = source.edits(source.tree, trees.candidate)
         if not (originals := {path: edit.old for path, edit in edits.items() if TEST.search(path)}):
             return candidate
-        tree = with_files(source.code, trees.candidate, originals)
+        tree = source.code.with_files(trees.candidate, originals)
         keep, role = (trees.baseline, trees.champion, trees.candidate), "original tests"
         try:
             self.check(arm := self.arms.arm(tree, self.commands, role, keep), seed, role)

@@ -13,12 +13,11 @@ from limina.action.referee.evaluation import Evaluation, Result, own_metrics, pr
 from limina.action.referee.metrics import read_metrics
 from limina.action.referee.observer import Stopped
 from limina.kb.measurement import Measurement, Sample
-from limina.kb.orders import CHECKS, Answer, Order, Place, extended, new_order, new_seed, order_for, place_of
+from limina.kb.orders import CHECKS, Answer, Order, Place, extended, new_order, order_for, place_of
 from limina.kb.runs import Needed
 from limina.kb.text import number
 from limina.kb.verdict import next_step
 
-__all__ = ["Bout", "new_seed"]
 MOST_REPEATS = 20
 _PROGRESS = {"pairs": "Pair", "baseline_pairs": "Pair against the baseline", "fresh_pairs": "Fresh pair"}
 

@@ -158,7 +158,9 @@ class Researcher:
         answered = self._opening is None
         if failure.kind == FailureKind.OVERFLOW and (answered or self.resumed):
             return "The conversation outgrew the model's context"
-        if failure.kind == FailureKind.OTHER and self.resumed and not answered:
+        if failure.kind == FailureKind.SPOILED and (answered or self.resumed):
+            return "The provider could no longer read the conversation"
+        if failure.kind in (FailureKind.OTHER, FailureKind.DECLINED) and self.resumed and not answered:
             return f"The provider refused the resumed conversation ({failure})"
         return None
 
