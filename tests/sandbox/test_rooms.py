@@ -29,7 +29,7 @@ def test_a_throwaway_run_is_an_overlay_and_its_layer_is_removed(confined, room):
 
 
 def test_without_overlays_a_throwaway_run_gets_a_copy(confined, room, monkeypatch):
-    monkeypatch.setattr(confined, "_has_overlay", False)
+    monkeypatch.setattr(confined, "has_layers", False)
     write(room.checkout, {"a": "old"})
     assert printed(confined, room, "cat a; echo new > a", throwaway=True) == "old"
     assert (room.checkout / "a").read_text() == "old"

@@ -84,6 +84,8 @@ class Git:
         if found.returncode:
             cause = found.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
             raise BadInput(f"{start} is not in a usable git repository ({cause}). Run `git init` and commit.")
+        if found.stdout.startswith(b"--path-format"):  # It repeats an option that it does not know.
+            raise BadInput("Limina needs git 2.31 or newer. Install a newer one.")
         directory, root = os.fsdecode(found.stdout).splitlines()
         return cls(Path(directory)), Path(root)
 
@@ -109,7 +111,8 @@ class Git:
             check=False,
         )
         if done.returncode:
-            raise GitError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+            name = next(word for word in arguments if word != "-c" and "=" not in word)
+            raise GitError(f"git {name} failed: {done.stderr.decode(errors='replace').strip()}")
         return done.stdout
 
     def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:

@@ -4,16 +4,16 @@ import math
 import os
 import time
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from limina.action.referee.arm import Arm as Arm
 from limina.action.referee.checkouts import Source
 from limina.action.referee.commands import Commands, Failed, Step
-from limina.action.referee.keeping import Inventory, KeptArm, digest, folder_digest
-from limina.action.referee.mirror import Mirror, Stamps, remove, stamps
+from limina.action.referee.keeping import Inventory, KeptArm, digest
+from limina.action.referee.mirror import Stamps, differences, remove, stamps
 from limina.action.referee.observer import Stopped
-from limina.action.sandbox.protocol import Room
+from limina.action.sandbox.protocol import room_in
 from limina.action.workspace.rules import quoted
 from limina.core.code import Code, Edit
 from limina.kb.measurement import Evaluator
@@ -21,39 +21,6 @@ from limina.kb.measurement import Evaluator
 FIRST_SETUP_SECONDS = 3600
 # Many builds do not notice when one of these changes.
 _INCLUDED = frozenset({".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".pxd", ".pxi"})
-
-
-def room_in(folder: Path) -> Room:
-    return Room(folder / "checkout", folder / "home")
-
-
-@dataclass
-class Arm:
-    """`tree` is None while the folder is in no known state."""
-
-    folder: Path
-    tree: str | None = None
-    setup_seconds: float = 0.0
-
-    def __post_init__(self) -> None:
-        self.room = room_in(self.folder)
-        self.mirror = Mirror(self.folder)
-        self._draft = Mirror(self.folder.with_name(f"{self.folder.name}-draft"))
-        self._stamps: Stamps | None = None
-
-    @property
-    def stamps(self) -> Stamps:
-        if self._stamps is None:
-            self._stamps = stamps(self.folder)
-        return self._stamps
-
-    def forget(self) -> None:
-        self.tree = self._stamps = None
-
-    def draft(self) -> Room:
-        """A copy whose changes last from `run` to `measure`, and are undone by the next call."""
-        self._draft.reflect(self.folder, self.stamps)
-        return room_in(self._draft.root)
 
 
 class Arms:
@@ -75,8 +42,12 @@ class Arms:
         self._revisions: list[Arm] = []
         # By tree and command of `checks`.
         self.tests_passed: dict[tuple[str | None, str], int] = {}
-        surroundings = (commands.sandbox.isolated, commands.access.env, os.environ.get("PATH"))
-        self._made_with = digest((tree, evaluator.setup, evaluator.hidden, surroundings))
+        surroundings = (
+            commands.sandbox.isolated,
+            sorted(commands.access.env.items()),
+            os.environ.get("PATH"),
+        )
+        self._made_with = digest((tree, evaluator.setup, [*evaluator.hidden], surroundings))
         if not (kept and self._take_up(kept)):
             remove(folder)
             self._generated = self._build(self.base, self.source, commands, "base")
@@ -91,23 +62,14 @@ class Arms:
 
     def inventory(self) -> Inventory:
         def listed(arms: list[Arm]) -> list[KeptArm]:
-            return [
-                KeptArm(
-                    name=arm.folder.name,
-                    tree=arm.tree,
-                    setup_seconds=arm.setup_seconds,
-                    digest=folder_digest(arm.folder),
-                )
-                for arm in arms
-                if arm.tree
-            ]
+            return [arm.kept() for arm in arms if arm.tree and not arm.over]
 
         return Inventory(
             made_with=self._made_with,
-            base=listed([self.base])[0],
+            base=self.base.kept(),
             arms=listed(self._arms),
             revisions=listed(self._revisions),
-            generated=sorted(self._generated),
+            generated=[*map(os.fsencode, self._generated)],
             tests_passed={
                 script: passed
                 for (tree, script), passed in self.tests_passed.items()
@@ -117,18 +79,14 @@ class Arms:
 
     def _take_up(self, kept: Inventory) -> bool:
         def intact(listed: list[KeptArm]) -> list[Arm]:
-            return [
-                Arm(self.folder / each.name, each.tree, each.setup_seconds)
-                for each in listed
-                if each.digest and each.digest == folder_digest(self.folder / each.name)
-            ]
+            return list(filter(None, (Arm.taken_up(each, self.folder, base) for each in listed)))
 
-        if kept.made_with != self._made_with or not (base := intact([kept.base])):
+        if kept.made_with != self._made_with or not (base := Arm.taken_up(kept.base, self.folder)):
             return False
-        self.base, self._arms, self._revisions = base[0], intact(kept.arms), intact(kept.revisions)
-        self._generated = set(kept.generated)
+        self.base, self._arms, self._revisions = base, intact(kept.arms), intact(kept.revisions)
+        self._generated = set(map(os.fsdecode, kept.generated))
         self.tests_passed = {(self.base.tree, script): n for script, n in kept.tests_passed.items()}
-        for stale in set(self.folder.iterdir()) - {a.folder for a in (*base, *self._arms, *self._revisions)}:
+        for stale in set(self.folder.iterdir()) - {a.folder for a in (base, *self._arms, *self._revisions)}:
             remove(stale)
         return True
 
@@ -140,13 +98,16 @@ class Arms:
         if arm.tree == tree:
             return arm
         commands.observer.progress(f"Preparing the {role}")
-        held = arm.tree
-        arm.forget()
-        if held and not self.evaluator.setup:
+        held, present = arm.tree, arm.forget()
+        if not self.evaluator.setup and commands.sandbox.has_layers:
+            remove(arm.folder)
+            self.source.lay(self.source.edits(self.source.tree, tree), room_in(arm.folder).checkout)
+            arm.over = self.base.room
+        elif held and not self.evaluator.setup:
             self.source.apply(self.source.edits(held, tree), arm.room.checkout)
         else:
-            self._derive(arm, edits := self.source.edits(self.source.tree, tree))
-            written = self._set_up(arm, self.source, commands, role)
+            before = self._derive(arm, edits := self.source.edits(self.source.tree, tree), present)
+            written = self._set_up(arm, self.source, commands, role, before)
             if edits and (others := written - self._generated - edits.keys()):
                 raise Failed(
                     f"With this change, `setup` writes {quoted(min(others))}, which is not part of it. Leave "
@@ -180,32 +141,37 @@ class Arms:
         arm.tree = source.tree
         return written
 
-    def _derive(self, arm: Arm, edits: Mapping[str, Edit]) -> None:
+    def _derive(self, arm: Arm, edits: Mapping[str, Edit], present: Stamps | None) -> Stamps | None:
+        """Return the stamps of what was not edited, if they are known."""
         if self.evaluator.setup and not self.movable:
             # Without a sandbox each arm has its own path, and a copied install would point at base's.
             remove(arm.folder)
             arm.room.home.mkdir(parents=True)
         else:
-            arm.mirror.reflect(self.base.folder, self.base.stamps)
-        if self.evaluator.setup and (not self.movable or _outdates_build(edits)):
+            arm.mirror.reflect(self.base.folder, self.base.stamps, present)
+        if afresh := self.evaluator.setup and (not self.movable or _outdates_build(edits)):
             remove(arm.room.checkout)
             self.source.check_out(arm.room.checkout)
         if self.evaluator.setup and edits:
             # Bytecode and some builds compare times in whole seconds; the file system's clock lags a tick.
             time.sleep(min(1.1, max(0.0, math.floor(self._base_ready) + 1.02 - time.time())))
         self.source.apply(edits, arm.room.checkout)
+        return None if afresh else arm.mirror.own
 
-    def _set_up(self, arm: Arm, source: Source, commands: Commands, role: str) -> set[str]:
+    def _set_up(
+        self, arm: Arm, source: Source, commands: Commands, role: str, before: Stamps | None = None
+    ) -> set[str]:
         """Return the tree's own files that `setup` wrote."""
         if not (script := self.evaluator.setup):
             return set()
         commands.observer.progress(f"Running `setup` for the {role}")
         first = self.base.setup_seconds
         limit = max(self.evaluator.timeout, 300 + 10 * first if first else FIRST_SETUP_SECONDS)
-        with source.watching(arm.room.checkout) as written:
-            outcome = commands.run(Step("setup", script, limit), arm.room, role, keep_writes=True)
+        before = before or stamps(arm.folder)
+        outcome = commands.run(Step("setup", script, limit), arm.room, role, keep_writes=True)
         arm.setup_seconds = outcome.seconds
-        return written & source.visible.keys()
+        changed = (path.partition("/") for path in differences(before, arm.stamps))
+        return {path for top, _, path in changed if top == arm.room.checkout.name and path in source.visible}
 
 
 def _outdates_build(edits: Mapping[str, Edit]) -> bool:

@@ -1,21 +1,26 @@
 """Git trees as folders, with the hidden files kept apart."""
 
 import re
-import stat
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from limina.action.referee.mirror import Stamps, remove, stamps
+from limina.action.referee.mirror import remove
+from limina.action.sandbox.overlay import white_out
 from limina.action.workspace.folder import Folder
 from limina.action.workspace.rules import SUBMODULE
 from limina.action.workspace.scratch import hash_name, scratch_over
-from limina.core.code import Code, Edit, Entry, index_records
+from limina.core.code import Code, Edit, Entry, ancestors, index_records
 from limina.core.git import Git, GitError
 from limina.kb.globs import matcher
 
 _COMMIT_DATE = "946684800 +0000"
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    parents = {path.rpartition("/")[0] for path in paths}
+    return {"", *(folder for parent in parents for folder in ancestors(f"{parent}/"))}
 
 
 class Source:
@@ -29,10 +34,12 @@ class Source:
         self.files = code.files(tree)
         self.hidden = {
             path: entry
-            for path, entry in self.files.items()
-            if hidden and (self.is_hidden(path) or entry.object in secret)
+            for path, entry in (self.files if hidden else {}).items()
+            if self.is_hidden(path) or entry.object in secret
         }
-        self.visible = {path: entry for path, entry in self.files.items() if path not in self.hidden}
+        self.visible = dict(self.files)
+        for path in self.hidden:
+            del self.visible[path]
         self._attributes = {p: entry for p, entry in self.visible.items() if p.endswith(".gitattributes")}
 
     @cached_property
@@ -41,24 +48,9 @@ class Source:
         return frozenset(hidden - visible)
 
     @cached_property
-    def _folders(self) -> set[str]:
-        return {str(parent) for path in self.visible for parent in PurePosixPath(path).parents} | {"."}
-
-    @contextmanager
-    def watching(self, checkout: Path) -> Iterator[set[str]]:
-        """Yield a set that ends up with each file written, made or deleted in the tree's own folders."""
-
-        def files() -> Stamps:
-            try:
-                found = stamps(checkout, enter=lambda path, _: path in self._folders)
-            except OSError:  # A folder was made unreadable, so nothing in it is known to be intact.
-                return {}
-            return {path: stamp for path, stamp in found.items() if not stat.S_ISDIR(stamp[0])}
-
-        written: set[str] = set()
-        before = files()
-        yield written
-        written.update(path for path, _ in before.items() ^ files().items())
+    def folders(self) -> set[str]:
+        """With the root, whose path is empty."""
+        return _folders_of(self.visible)
 
     def edits(self, old: str, new: str) -> dict[str, Edit]:
         return {path: edit for path, edit in self.code.edits(old, new).items() if not self.is_hidden(path)}
@@ -75,9 +67,9 @@ class Source:
         if not self.hidden:
             return {}
         self._write(self._attributes | self.hidden, folder)
-        shared, places = self._folders, set()
+        shared, places = self.folders, set()
         for path in self.hidden:
-            parents = map(str, reversed(PurePosixPath(path).parents))
+            parents = ancestors(path)
             whole = (parent for parent in parents if parent not in shared and self.is_hidden(f"{parent}/_"))
             places.add(next(whole, path))
         # A link would be followed out here, on the host.
@@ -96,6 +88,20 @@ class Source:
             for path in written:
                 folder.copy_in(path, fresh / path)
 
+    def lay(self, edits: Mapping[str, Edit], checkout: Path) -> None:
+        """Make a layer that has these edits' effect over this tree's checkout."""
+        checkout.mkdir(parents=True)
+        written = {path: edit.new for path, edit in edits.items() if edit.new}
+        self._write(self._attributes | written, checkout)
+        for path in self._attributes.keys() - written.keys():  # Only git needed them.
+            Folder(checkout).remove(path)
+        if deleted := edits.keys() - written.keys():
+            staying = _folders_of((self.visible.keys() - deleted) | written.keys())
+            tops = {next((top for top in ancestors(path) if top not in staying), path) for path in deleted}
+            for top in tops - staying - written.keys():
+                Folder(checkout).remove(top)
+                white_out(checkout / top)
+
     def _write(self, entries: Mapping[str, Entry], folder: Path) -> None:
         with scratch_over(self.code.git.directory / "objects", like=self.tree) as scratch:
             scratch.check_out(entries, folder)
@@ -110,7 +116,7 @@ class Source:
             "--initial-branch=main",
             f"--object-format={hash_name(self.tree)}",
         )
-        own.run("init", *options, cwd=checkout)
+        own.run("init", *options, cwd=checkout, env={"GIT_DEFAULT_REF_FORMAT": "files"})
         borrowed = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.code.git.directory.absolute() / "objects")}
         own.run("update-index", "-z", "--index-info", stdin=index_records(self.visible), env=borrowed)
         dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), _COMMIT_DATE)

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from limina.action.referee.arms import Arm, Arms
+from limina.action.referee.arm import Arm
+from limina.action.referee.arms import Arms
 from limina.action.referee.commands import Commands, Failed, Step
+from limina.action.referee.drafts import copied_draft, layered_draft
 from limina.action.referee.metrics import Metric, MetricError, Reading, read_metrics
 from limina.action.referee.metrics.reading import MAX_METRICS
 from limina.action.referee.metrics.terminal import shown_lines
@@ -99,9 +101,11 @@ class Evaluation:
                 scorer = replace(self.arms.base.room, extra=self._outputs(Path(folder)) | self.arms.hidden)
                 scored = commands.run(measure, scorer, role)
         elif run and measure:
-            with source.watching((room := arm.draft()).checkout) as written:
-                timed = commands.run(run, replace(room, extra=self.extra), role, keep_writes=True)
-            scored = commands.run(measure, self._with_hidden(room), role)
+            drafted = layered_draft if commands.sandbox.has_layers else copied_draft
+            with drafted(arm, source) as draft:
+                timed = commands.run(run, replace(draft.room, extra=self.extra), role, keep_writes=True)
+                written = draft.written()
+                scored = commands.run(measure, self._with_hidden(draft.room), role)
         elif run:
             timed = scored = commands.run(run, replace(arm.room, extra=self.extra), role)
         elif measure:

@@ -2,42 +2,42 @@
 
 import fcntl
 import hashlib
+import marshal
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from limina.action.referee.mirror import stamps
+_ANY_NAME = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
 
 
 class KeptArm(BaseModel):
+    """`unlike_base` is what to put back to make it a copy of base again, if it began as one."""
+
+    model_config = _ANY_NAME
+
     name: str
     tree: str
     setup_seconds: float
     digest: str
+    unlike_base: list[bytes] | None
 
 
 class Inventory(BaseModel):
     """`made_with` stands for all that `setup` depends on."""
 
+    model_config = _ANY_NAME
+
     made_with: str
     base: KeptArm
     arms: list[KeptArm]
     revisions: list[KeptArm]
-    generated: list[str]
+    generated: list[bytes]
     tests_passed: dict[str, int]
 
 
 def digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()
-
-
-def folder_digest(folder: Path) -> str:
-    """It changes with any write under `folder`. One that cannot be read has none."""
-    try:
-        return digest(sorted(stamps(folder).items()))
-    except OSError:
-        return ""
+    return hashlib.sha256(marshal.dumps(value, 2)).hexdigest()  # Later versions vary with reference counts.
 
 
 class Keep:

@@ -4,11 +4,14 @@ import os
 import shutil
 import stat
 import subprocess
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from limina.action.workspace.folder import Folder
+from limina.core.code import ancestors
 from limina.kb.errors import LiminaError
 
 # No program can set a file's ctime, so an equal stamp means an untouched file.
@@ -16,18 +19,31 @@ Stamp = tuple[int, int, int]
 Stamps = dict[str, Stamp]
 
 
-def stamps(root: Path, enter: Callable[[str, Stamp], bool] = lambda path, stamp: True) -> Stamps:
-    """Everything under `root`, folders before what they hold. No link is followed."""
+def stamps(root: Path, enter: Callable[[str], bool] = lambda path: True) -> Stamps:
+    """Everything under `root`, folders before what they hold. No link is followed.
+
+    A folder that cannot be read gets a stamp that equals no other.
+    """
     found: Stamps = {}
     prefixes = [""]
     for prefix in prefixes:
-        with os.scandir(f"{root}/{prefix}") as entries:
-            for entry in entries:
-                path = prefix + entry.name
-                found[path] = stamp = _stamp(entry.stat(follow_symlinks=False))
-                if stat.S_ISDIR(stamp[0]) and enter(path, stamp):
-                    prefixes.append(f"{path}/")
+        try:
+            descriptor = os.open(f"{root}/{prefix}", os.O_RDONLY | os.O_DIRECTORY)
+            try:
+                with os.scandir(descriptor) as entries:
+                    for entry in entries:
+                        found[path := prefix + entry.name] = _stamp(entry.stat(follow_symlinks=False))
+                        if entry.is_dir(follow_symlinks=False) and enter(path):
+                            prefixes.append(f"{path}/")
+            finally:
+                os.close(descriptor)
+        except OSError:
+            found[prefix[:-1]] = (stat.S_IFDIR, 0, time.time_ns())
     return found
+
+
+def differences(old: Stamps, new: Stamps) -> set[str]:
+    return set() if old is new else {path for path, _ in old.items() ^ new.items()}
 
 
 def _stamp(status: os.stat_result) -> Stamp:
@@ -49,35 +65,35 @@ def copy(source: Path, target: Path) -> None:
 
 @dataclass
 class Mirror:
-    """`_source` and `_own` are both folders' stamps from when they were last equal."""
+    """`source` and `own` are both folders' stamps from when they were last equal."""
 
     root: Path
-    _source: Stamps = field(default_factory=dict)
-    _own: Stamps = field(default_factory=dict)
+    source: Stamps = field(default_factory=dict)
+    own: Stamps = field(default_factory=dict)
 
-    def reflect(self, source: Path, source_stamps: Stamps) -> None:
-        own, self._own = self._own, {}
-        try:
-            if own:
-                self._own = self._repair(source, source_stamps, own)
-        except OSError:
-            pass  # For example, a folder that was made unreadable. A whole copy is always right.
-        if not self._own:
+    def reflect(self, source: Path, source_stamps: Stamps, present: Stamps | None = None) -> None:
+        """`present` are the copy's stamps now, if they are known."""
+        own, self.own = self.own, {}
+        if own:
+            found = stamps(self.root) if present is None else present
+            with suppress(OSError, LiminaError):  # A whole copy is always right.
+                stale = differences(own, found) | differences(self.source, source_stamps)
+                self.own = {} if "" in stale else self._repair(source, source_stamps, dict(found), stale)
+        if not self.own:
             remove(self.root)
             copy(source, self.root)
-            self._own = stamps(self.root)
-        self._source = source_stamps
+            self.own = stamps(self.root)
+        self.source = source_stamps
 
-    def _repair(self, source: Path, source_stamps: Stamps, own: Stamps) -> Stamps:
-        def intact(path: str, stamp: Stamp) -> bool:
-            return own.get(path) == stamp and self._source.get(path) == source_stamps.get(path, ())
-
-        folder, found = Folder(self.root), stamps(self.root, enter=intact)
-        for path in [path for path, stamp in found.items() if not intact(path, stamp)]:
-            folder.remove(path)
-            del found[path]
-        for path in [path for path in source_stamps if path not in found]:
-            if path in found:
+    def _repair(self, source: Path, source_stamps: Stamps, found: Stamps, stale: set[str]) -> Stamps:
+        tops = {path for path in stale if stale.isdisjoint(ancestors(path))}
+        folders = tuple(f"{path}/" for path in tops if path in found and stat.S_ISDIR(found[path][0]))
+        if folders:
+            found = {path: stamp for path, stamp in found.items() if not path.startswith(folders)}
+        for path in tops:
+            Folder(self.root).remove(path)
+            found.pop(path, None)
+            if path not in source_stamps:
                 continue
             if stat.S_ISDIR(source_stamps[path][0]):
                 copy(source / path, self.root / path)

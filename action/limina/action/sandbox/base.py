@@ -15,8 +15,8 @@ from limina.action.sandbox.environment import at_home, chosen
 from limina.action.sandbox.files import temporary
 from limina.action.sandbox.gateway import Handler, short
 from limina.action.sandbox.indexes import Index, Indexes
-from limina.action.sandbox.protocol import Access, Job, Outcome, Resident, Room
-from limina.action.sandbox.python import build_venv, host_python
+from limina.action.sandbox.protocol import Access, Job, Outcome, Resident, Room, room_in
+from limina.action.sandbox.python import VENV, build_venv, host_python
 from limina.action.sandbox.resident import Lodger
 
 
@@ -48,7 +48,8 @@ class BaseSandbox(ABC):
         self._env["SHELL"] = self._shell[0]
         self._held = ExitStack()
         self._folder = self._held.enter_context(temporary(scratch.resolve()))
-        self._venv = self._folder / "venv"
+        self._template = self._folder / "template"
+        self._venv = room_in(self._template).home / VENV
         build_venv(self._python, self._venv)
         self._indexes = Indexes(os.environ, self._python.prefixes)
         self._relays = {

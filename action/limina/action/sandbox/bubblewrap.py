@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import py_compile
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from limina.action.sandbox.files import copied, copy, furnished
 from limina.action.sandbox.gateway import to_port, to_socket
 from limina.action.sandbox.overlay import overlaid, overlay_works
 from limina.action.sandbox.policy import NO_PROXY, Policy, loopback_ports
-from limina.action.sandbox.protocol import Access, Room
+from limina.action.sandbox.protocol import Access, Room, room_in
 from limina.action.sandbox.proxy import Proxy
 from limina.action.sandbox.python import VENV, lay_venv
 from limina.action.sandbox.registries import public_registries
@@ -46,6 +47,7 @@ class Bubblewrap(BaseSandbox):
         self._ports: dict[str, int] = defaultdict(itertools.count(PROXY_PORT + 1).__next__)
         build_etc(self._folder / "etc", self._view.in_etc, HOME, self._env["SHELL"])
         (self._folder / "empty").touch()
+        py_compile.compile(str(INIT), str(self._folder / "init.pyc"), doraise=True)
 
     def inside(self, room: Room) -> Room:
         return Room(CHECKOUT, HOME, {name: CHECKOUT / name for name in room.extra})
@@ -72,7 +74,7 @@ class Bubblewrap(BaseSandbox):
         return Network(env, doors | {PROXY_PORT: proxy.handle}, proxy.take_blocked_hosts)
 
     @cached_property
-    def _has_overlay(self) -> bool:
+    def has_layers(self) -> bool:
         return overlay_works(self._folder)
 
     @contextmanager
@@ -80,12 +82,16 @@ class Bubblewrap(BaseSandbox):
         room.home.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             before: list[str] = []
-            if throwaway and self._has_overlay:
-                overlay = stack.enter_context(overlaid(room, folder))
-                before, writable, mounted = overlay.starter, overlay.upper, overlay.merged
+            is_whole = replace(room, extra={}) == room_in(room.checkout.parent)
+            if room.layers or (throwaway and is_whole and self.has_layers):
+                upper, *lower = [*[folder / "writes"] * throwaway, *room.layers, room.checkout.parent]
+                lower += [] if os.path.lexists(room.home / VENV) else [self._template]
+                writable = replace(room_in(upper), extra=room.extra)
+                writable.checkout.mkdir(parents=True, exist_ok=True)
+                before, merged = stack.enter_context(overlaid(upper, lower, folder))
+                mounted = replace(room_in(merged), extra=room.extra)
             else:
                 writable = mounted = copied(room, folder) if throwaway else room
-            if not os.path.lexists(room.home / VENV):
                 lay_venv(self._venv, writable.home)
             if len(room.extra) > MOST_MOUNTS:
                 stack.enter_context(furnished(writable, copy))
@@ -95,7 +101,7 @@ class Bubblewrap(BaseSandbox):
             (folder / "tmp").mkdir()
             arguments = self._arguments(mounted, folder / "tmp", program)
             yield Stage(
-                [*before, self._bwrap, *arguments, *PYTHON, "/limina/init.py"], self.inside(room), TMP
+                [*before, self._bwrap, *arguments, *PYTHON, "/limina/init.pyc"], self.inside(room), TMP
             )
 
     def _arguments(self, room: Room, tmp: Path, program: Path | None) -> list[str]:
@@ -110,7 +116,7 @@ class Bubblewrap(BaseSandbox):
             ("--bind", tmp, TMP, "--bind", tmp, "/var/tmp"),
             ("--ro-bind", self._folder / "etc", "/etc"),
             view.arguments(self._folder / "empty"),
-            ("--ro-bind", INIT, "/limina/init.py"),
+            ("--ro-bind", self._folder / "init.pyc", "/limina/init.pyc"),
             ("--bind", room.home.resolve(), HOME),
             ("--bind", room.checkout.resolve(), CHECKOUT),
             *extra,

@@ -1,70 +1,64 @@
-"""A throwaway layer over a room. The bubblewrap of Ubuntu 24.04 cannot mount one, so `unshare` goes first."""
+"""Layers over a room. Bubblewrap mounts none before 0.11, which Ubuntu 24.04 lacks, so `unshare` goes first."""
 
 import os
 import shutil
+import stat
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 from limina.action.sandbox.channel import starter_env
 from limina.action.sandbox.files import temporary
-from limina.action.sandbox.protocol import Room
-
-LAYERS = ("checkout", "home")
 
 # The paths are relative, since mount options cannot hold every character. Without `volatile`, each
 # unmount would flush the whole disk.
 _MOUNT_THEN_RUN = """
-cd "$0" || exit
-for layer in checkout home; do
-    mount -n --no-canonicalize -t overlay overlay "$0/merged/$layer" \
-        -o "lowerdir=lower/$layer,upperdir=upper/$layer,workdir=work/$layer,userxattr,volatile" || exit
-done
-exec "$@"
+cd "$0" && mount -n --no-canonicalize -t overlay overlay "$0/merged" \
+    -o "lowerdir=$1,upperdir=upper,workdir=work,userxattr,volatile" && shift && exec "$@"
 """
 
 
-class Overlay:
-    """What is put in `upper`, beforehand or by a command, covers the room and never enters it."""
-
-    def __init__(self, folder: Path, room: Room) -> None:
-        self.upper = Room(folder / "upper/checkout", folder / "upper/home", room.extra)
-        self.merged = Room(folder / "merged/checkout", folder / "merged/home", room.extra)
-        unshare = shutil.which("unshare") or "/usr/bin/unshare"
-        self.starter = [unshare, "--map-root-user", "--mount", "/bin/sh", "-c", _MOUNT_THEN_RUN, str(folder)]
-
-
 @contextmanager
-def overlaid(room: Room, folder: Path) -> Iterator[Overlay]:
-    (folder / "lower").mkdir()
-    for layer, real in zip(LAYERS, (room.checkout, room.home), strict=True):
-        (folder / "lower" / layer).symlink_to(real.resolve())
-        for part in ("upper", "work", "merged"):
-            (folder / part / layer).mkdir(parents=True)
+def overlaid(upper: Path, lower: Sequence[Path], folder: Path) -> Iterator[tuple[list[str], Path]]:
+    """Yield the start of a command line, and the folder in which its rest sees the layers merged."""
+    names = [str(number) for number in range(len(lower))]
+    for name, layer in zip(("upper", *names), (upper, *lower), strict=True):
+        (folder / name).symlink_to(layer.absolute())
+    for name in ("work", "merged"):
+        (folder / name).mkdir()
+    script = ["/bin/sh", "-c", _MOUNT_THEN_RUN, str(folder), ":".join(names)]
     try:
-        yield Overlay(folder, room)
+        yield [_unshare(), "--map-root-user", "--mount", *script], folder / "merged"
     finally:
-        for layer in LAYERS:
-            with suppress(OSError):  # The kernel leaves it without permissions, which slows its removal.
-                (folder / "work" / layer / "work").chmod(0o700)
+        with suppress(OSError):  # The kernel leaves it without permissions, which slows its removal.
+            (folder / "work/work").chmod(0o700)
+
+
+@cache
+def _unshare() -> str:
+    return shutil.which("unshare") or "/usr/bin/unshare"
+
+
+def white_out(place: Path) -> None:
+    """Make a layer hide the file or folder below `place`."""
+    place.parent.mkdir(parents=True, exist_ok=True)
+    os.mknod(place, stat.S_IFCHR)
+
+
+def is_opaque(folder: Path) -> bool:
+    """Whether a layer's folder hides the one below it, which was deleted, rather than adding to it."""
+    return "user.overlay.opaque" in os.listxattr(folder, follow_symlinks=False)
 
 
 def overlay_works(scratch: Path) -> bool:
-    """It does not on old kernels, on network disks, or on a container's own overlay."""
-    with temporary(scratch) as folder:
-        room = Room(folder / "checkout", folder / "home")
-        (room.checkout / "folder").mkdir(parents=True)
-        room.home.mkdir()
-        with overlaid(room, folder) as overlay, suppress(OSError):
+    """It does not before Linux 5.11, on network disks, or on a container's own overlay."""
+    with temporary(scratch) as folder, suppress(OSError):
+        (folder / "room/folder").mkdir(parents=True)
+        white_out(folder / "top/gone")
+        with overlaid(folder / "top", [folder / "room"], folder) as (starter, merged):
             # Replacing a folder needs extended attributes, which a disk may lack although the mount succeeds.
-            trial = [
-                "/bin/sh",
-                "-c",
-                'rmdir "$0" && mkdir "$0"',
-                os.fspath(overlay.merged.checkout / "folder"),
-            ]
-            return not subprocess.run(
-                [*overlay.starter, *trial], env=starter_env(), capture_output=True
-            ).returncode
+            trial = ["/bin/sh", "-c", 'rmdir "$0" && mkdir "$0"', str(merged / "folder")]
+            return not subprocess.run([*starter, *trial], env=starter_env(), capture_output=True).returncode
     return False

@@ -28,11 +28,19 @@ class Room:
     """The files that confined code gets: a checkout and a HOME, at the same paths for every room.
 
     `extra` maps a path in the checkout to a host file or folder that appears there, read-only.
+
+    Where the sandbox `has_layers`, a room made by `room_in` may be covered by `layers`: folders laid out
+    as its own, topmost first. A job that keeps its writes then makes them in the topmost.
     """
 
     checkout: Path
     home: Path
     extra: Mapping[str, Path] = field(default_factory=dict)
+    layers: Sequence[Path] = ()
+
+
+def room_in(folder: Path) -> Room:
+    return Room(folder / "checkout", folder / "home")
 
 
 @dataclass(frozen=True)
@@ -86,6 +94,9 @@ class Resident(Protocol):
 class Sandbox(Protocol):
     @property
     def isolated(self) -> bool: ...
+
+    @property
+    def has_layers(self) -> bool: ...
 
     def inside(self, room: Room) -> Room:
         """The paths at which confined code sees `room`."""

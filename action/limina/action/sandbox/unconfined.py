@@ -20,7 +20,7 @@ from limina.action.sandbox.python import lay_venv, relocate_venv
 class Unconfined(BaseSandbox):
     """`conceal` is taken so that either sandbox can be built alike, but nothing is concealed."""
 
-    isolated = False
+    isolated = has_layers = False
 
     def __init__(self, scratch: Path, *, conceal: Sequence[Path] = ()) -> None:
         super().__init__(scratch)

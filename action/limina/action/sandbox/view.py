@@ -42,7 +42,14 @@ class View:
                 self._shown.append(path)
         self.in_etc += [link for link in self._links if link.is_relative_to(ETC)]
         folders = {folder for path in wanted for folder in (path, path.parent) if self._visible(folder)}
-        self._secrets = [path for folder in folders if folder.is_dir() for path in _secrets(folder)]
+        secrets = (path for folder in folders if folder.is_dir() for path in _secrets(folder))
+        self._masks = [path for path in (*self._conceal, self._home, *secrets) if self._visible(path.parent)]
+        self._steps = {path: ["--ro-bind-try", str(path)] for path in self._shown}
+        self._remade = {
+            link: ["--symlink", target]
+            for link, target in self._links.items()
+            if not self._visible(link.parent) and not _within(link, [ETC, *OWN])
+        }
 
     def with_program(self, program: Path) -> "View":
         installed, loose, conceal = self._given
@@ -52,13 +59,9 @@ class View:
         return View([*installed, program, *toolchains.installation(folder)], [*loose, *beside], conceal)
 
     def arguments(self, empty_file: Path) -> list[str]:
-        steps = {path: ["--ro-bind-try", str(path)] for path in self._shown}
-        masks = [path for path in (*self._conceal, self._home, *self._secrets) if os.access(path, os.F_OK)]
-        masks = [path for path in masks if self._visible(path.parent)]
-        steps |= {path: ["--tmpfs"] if path.is_dir() else ["--ro-bind", str(empty_file)] for path in masks}
-        for link, target in self._links.items():
-            if not self._visible(link.parent) and not _within(link, [ETC, *OWN]):
-                steps[link] = ["--symlink", target]
+        masks = [path for path in self._masks if os.access(path, os.F_OK)]  # Some are made later.
+        masking = {path: ["--tmpfs"] if path.is_dir() else ["--ro-bind", str(empty_file)] for path in masks}
+        steps = self._steps | masking | self._remade
         sealed = [word for path in masks if path.is_dir() for word in ("--remount-ro", str(path))]
         return [word for path in sorted(steps) for word in (*steps[path], str(path))] + sealed
 
