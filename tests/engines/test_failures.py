@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from limina.action.engines import turns
+from limina.action.engines.failures import kind_of
 from limina.action.engines.protocol import EngineFailure, FailureKind
 from tests.scripted_model import Fail, Say, Stall
 
@@ -14,24 +15,46 @@ FAILURES = [
     # What the provider answers, the kind, words of the fix, and the most requests that it may take.
     (Fail(401), FailureKind.CREDENTIAL, "_API_KEY", CUT_SHORT),
     (Fail(kind="no credit"), FailureKind.NO_CREDIT, "Add credit", 1),
-    (Fail(429), FailureKind.TRANSIENT, "again later", 3),
-    (Fail(500), FailureKind.TRANSIENT, "again later", 3),
+    (Fail(429, retry_after=9000), FailureKind.TRANSIENT, "again later", 3),
     (Fail(529), FailureKind.TRANSIENT, "again later", 3),
     (Fail(404), FailureKind.OTHER, "`model`", 3),
+    (
+        Fail(400, message="You have reached your specified API usage limits."),
+        FailureKind.NO_CREDIT,
+        "limit",
+        4,
+    ),
+    (Fail(400, message="invalid_encrypted_content"), FailureKind.SPOILED, "fresh one", 4),
+    (Fail(400, message="Flagged as violating our usage policy."), FailureKind.DECLINED, "that policy", 4),
     (Fail(kind="overflow"), FailureKind.OVERFLOW, "fresh one", 3),
 ]
 
 
-def test_each_provider_failure_is_named_with_its_fix_and_few_retries(bench, engine):
+@pytest.mark.parametrize(
+    ("status", "detail", "kind"),
+    [
+        (None, "rate limit exceeded: Request too large for gpt-6 on tokens per min (TPM)", "overflow"),
+        (None, "API Error: The model has reached its context window limit.", "overflow"),
+        (400, "messages.1.content.0: Invalid `signature` in `thinking` block", "spoiled"),
+        (400, "an image in the conversation could not be processed and was removed", "spoiled"),
+        (None, "Invalid image in your last message. Please remove it and try again.", "spoiled"),
+        (None, "stream disconnected: Incomplete response returned, reason: content_filter", "declined"),
+        (400, "Your ANTHROPIC_API_KEY belongs to a disabled organization", "credential"),
+        (500, "Something broke", "transient"),
+    ],
+)
+def test_the_words_of_a_failure_outrank_its_status(status, detail, kind):
+    assert kind_of(status, detail, FailureKind.TRANSIENT) == kind
+
+
+def test_each_provider_failure_is_named_with_its_fix_and_a_blip_is_ridden_out(bench, engine):
+    assert bench.turn(engine, [Fail(500), Say("Done.")]) == "Done."
+
     for answer, kind, fix, most_requests in FAILURES:
         with pytest.raises(EngineFailure, match=fix) as caught:
             bench.turn(engine, [], then=answer)
-        assert caught.value.kind == kind
+        assert caught.value.kind == kind and "127.0.0.1" not in str(caught.value)
         assert 1 <= len(bench.model.requests) <= most_requests, answer
-
-
-def test_a_blip_is_ridden_out(bench, engine):
-    assert bench.turn(engine, [Fail(500), Say("Done.")]) == "Done."
 
 
 def test_a_spent_budget_ends_the_turn_until_it_is_raised(bench, engine):

@@ -1,3 +1,4 @@
+import json
 from contextlib import ExitStack
 
 from limina.action.engines.protocol import Activity
@@ -26,15 +27,25 @@ def test_the_agent_edits_a_file_and_calls_a_tool(bench, engine):
     [request] = bench.model.requests
     assert "Registered H001." in request.text
 
-
-def test_our_tools_and_web_search_are_offered_but_no_sub_agents(bench, engine):
-    bench.turn(engine, [Say("Hello.")])
-
-    offered = bench.model.requests[0].text
+    offered = request.text
     assert "hypothesize" in offered
     assert {"codex": "web__run", "claude_code": "WebSearch"}[bench.name] in offered
     for unwanted in ("spawn_agent", "create_goal", "subagent_type", "ScheduleWakeup", "AskUserQuestion"):
         assert unwanted not in offered
+
+
+def test_a_long_conversation_is_compacted_before_it_gets_dear(bench, engine):
+    script = [
+        Shell("echo early-$((40+2))"),
+        Shell("true").using(input=260_000),
+        Say("<summary>The summary.</summary>"),
+        Say("Done."),
+    ]
+    assert bench.turn(engine, script) == "Done."
+
+    *_, compaction, last = bench.model.requests
+    assert "early-42" in compaction.text and "early-42" not in last.text and "The summary." in last.text
+    assert bench.name == "codex" or '"ttl": "1h"' in json.dumps(last.body)
 
 
 def test_the_shell_has_the_missions_variables_and_none_of_the_supervisors(bench, monkeypatch):

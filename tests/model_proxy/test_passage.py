@@ -120,6 +120,8 @@ LINK = "http://files.invalid/a.png"
         (RESPONSES, {"tools": [{"type": "code_interpreter"}]}, "`code_interpreter`"),
         (RESPONSES, {"input": [{"type": "additional_tools", "tools": [{"type": "mcp"}]}]}, "`mcp`"),
         (RESPONSES, {"input": said({"type": "input_file", "file_id": "file-1"})}, "file id"),
+        (RESPONSES, {"prompt_cache_options": {"ttl": "12h"}}, "`ttl`"),
+        (MESSAGES, {"fallbacks": "default"}, "`fallbacks`"),
         (MESSAGES, {"mcp_servers": [{"url": LINK}]}, "`mcp_servers`"),
         (MESSAGES, {"tools": [{"type": "web_fetch_20250910"}]}, "`web_fetch_20250910`"),
         (MESSAGES, {"messages": said({"type": "image", "source": {"type": "url", "url": LINK}})}, "URL"),
@@ -187,6 +189,12 @@ def test_a_stream_arrives_unchanged_however_it_is_cut_up():
     with provider(reply) as upstream, proxied(keys_for(upstream.url)) as run:
         assert run.ask(RESPONSES, stream=True).content == stream
     assert run.meter.used[0].tokens == 10
+
+
+@pytest.mark.parametrize(("pause", "passed"), [("20", "20"), ("9000", None), ("Fri, 1 Jan 2100", None)])
+def test_only_a_short_pause_is_left_to_the_caller(pause, passed):
+    with provider(Reply({}, 429, {"retry-after": pause})) as upstream, proxied(keys_for(upstream.url)) as run:
+        assert run.ask(RESPONSES).headers.get("retry-after") == passed
 
 
 def test_a_chat_stream_shows_its_usage_only_to_those_who_ask():

@@ -1,3 +1,4 @@
+import gzip
 import json
 import socket
 import threading
@@ -101,6 +102,17 @@ def test_the_model_and_tier_that_answered_set_the_price():
     assert charged(RESPONSES, Reply(reply)).usd == pytest.approx(0.0125)
 
 
+def test_a_compressed_stream_with_a_long_prompt_is_charged_at_the_higher_rate():
+    [event] = events({"type": "response.completed", "response": {"usage": {"input_tokens": 300_000}}}).body
+    reply = Reply([gzip.compress(event)], headers={"content-encoding": "gzip"})
+    assert charged(RESPONSES, reply, model="gpt-6.2-sol", stream=True).usd == pytest.approx(0.3 * 4)
+
+
+def test_inference_that_is_held_to_the_us_costs_a_tenth_more():
+    reply = Reply({"usage": {"input_tokens": 1000, "inference_geo": "us"}})
+    assert charged(MESSAGES, reply, model="claude-opus-5").usd == pytest.approx(0.0055)
+
+
 @pytest.mark.parametrize(
     ("path", "model", "usage", "usd"),
     [
@@ -123,7 +135,9 @@ def test_the_ceiling_grows_with_the_request_and_its_output_limit():
         run.ask(MESSAGES, system="x" * 20_000)
         run.ask(CHAT, n=3)
         run.ask(RESPONSES, max_output_tokens=None, model="home-grown")
-    long, thrice, unlimited = run.meter.admitted
+        run.ask(MESSAGES, thread={"type": "continue", "previous_message_id": "msg_1"})
+    long, thrice, unlimited, continued = run.meter.admitted
+    assert continued.input > 1_000_000
     assert long.input > 10_000 and long.usd == pytest.approx((long.input * 3.75 + 1000 * 15) / 1e6)
     assert (thrice.output, unlimited.output) == (3000, 128_000)
     assert unlimited.cost_sources == [CostSource.UNPRICED]

@@ -27,7 +27,7 @@ ENTRANCES = {
     "claude-code": ["engines.claude_code", "tools.server"],
 }
 # Only a person's own machine sets a secret, or has a ChatGPT login. Both import inside a function.
-NEVER_IN_A_JOB = {("limina.action.codex_login", "openai_codex")}
+NEVER_IN_A_JOB = {("limina.core.github.actions", "nacl"), ("limina.action.codex_login", "openai_codex")}
 
 
 @pytest.fixture(scope="module")

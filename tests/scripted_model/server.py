@@ -130,7 +130,9 @@ class _Handler(BaseHTTPRequestHandler):
             step, pause = step.then, step.seconds
         if isinstance(step, Fail):
             self._stall(pause)
-            return self._send_json(*api.error(step))
+            return self._send_json(
+                *api.error(step), {"retry-after": step.retry_after} if step.retry_after else {}
+            )
         reply = api.whole(request, step, tokens or step.tokens or self.server.model.tokens)
         if not body.get("stream"):
             self._stall(pause)
@@ -144,9 +146,9 @@ class _Handler(BaseHTTPRequestHandler):
         if seconds and select.select([self.connection], [], [], seconds)[0]:
             raise ConnectionResetError
 
-    def _send_json(self, status, value):
+    def _send_json(self, status, value, headers=()):
         body = json.dumps(value).encode()
-        self._begin(status, {"content-type": "application/json", "content-length": len(body)})
+        self._begin(status, {"content-type": "application/json", "content-length": len(body)} | dict(headers))
         self.wfile.write(body)
 
     def _stream(self, events, pause):

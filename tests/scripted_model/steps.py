@@ -60,6 +60,7 @@ class Fail(Step):
     status: int | None = None
     kind: str | None = None
     message: str = "The scripted model failed."
+    retry_after: int | None = None
 
 
 @dataclass

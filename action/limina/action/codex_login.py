@@ -134,7 +134,9 @@ class CodexLogin:
             from openai_codex import CodexConfig, CodexError
             from openai_codex.client import CodexClient
         except ImportError:
-            raise Refused("Codex is not installed. Run `pip install 'limina-github[codex]'`.") from None
+            raise Refused(
+                'Codex is not installed. In a clone of Limina, run `pip install ".[codex]"`.'
+            ) from None
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Codex would prefer a credential in the environment to the login.
         env = {"CODEX_HOME": str(self.home), "CODEX_API_KEY": "", "CODEX_ACCESS_TOKEN": ""}

@@ -1,13 +1,15 @@
 """Which engine a mission uses, whether it can run here, and starting it."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 
 from limina.action.engines.protocol import Conversation, Engine, Receipts, Transcript
 from limina.action.lab.equipment import Equipment, credentials_for, mission_secrets
+from limina.action.loading import models_built_on_first_use, without_collecting
 from limina.action.options import RunOptions
 from limina.action.sandbox.choose import sandbox_problem
 from limina.action.sandbox.protocol import Access, Room
@@ -67,12 +69,8 @@ def open_engine(seat: Seat, equipment: Equipment, scribe: Scribe) -> Iterator[En
         yield Tuner(scribe.store, seat.call, seat.receipts)
         return
 
+    open_conversation = _opener(seat.engine)
     from limina.action.tools.server import serve_tools
-
-    if seat.engine == EngineName.CODEX:
-        from limina.action.engines.codex import open_codex as open_conversation
-    else:
-        from limina.action.engines.claude_code import open_claude_code as open_conversation
 
     assert equipment.model_proxy
     with serve_tools(seat.call, equipment.sockets / f"tools-{secrets.token_hex(4)}", seat.tools) as tools:
@@ -89,3 +87,17 @@ def open_engine(seat: Seat, equipment: Equipment, scribe: Scribe) -> Iterator[En
         )
         with open_conversation(conversation) as engine:
             yield engine
+
+
+@cache
+def _opener(engine: EngineName) -> Callable[[Conversation], AbstractContextManager[Engine]]:
+    with without_collecting():
+        import limina.action.tools.server  # noqa: F401
+
+        if engine == EngineName.CLAUDE_CODE:
+            from limina.action.engines.claude_code import open_claude_code
+
+            return open_claude_code
+        with models_built_on_first_use():
+            from limina.action.engines.codex import open_codex
+        return open_codex

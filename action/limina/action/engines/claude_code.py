@@ -51,6 +51,7 @@ _KINDS = {
     "billing_error": FailureKind.NO_CREDIT,
     "prompt_too_long": FailureKind.OVERFLOW,
     "blocking_limit": FailureKind.OVERFLOW,
+    "refusal": FailureKind.DECLINED,
     "rate_limit": FailureKind.TRANSIENT,
     "server_error": FailureKind.TRANSIENT,
 }
@@ -187,9 +188,8 @@ class _ClaudeSession:
         if not result.is_error or reason.startswith("aborted"):
             return None
         detail = result.result or " ".join(result.errors or [result.subtype])
-        return self.vendor.turn_failed(
-            result.api_error_status, detail, _KINDS.get(reason) or _KINDS.get(self._error)
-        )
+        kind = _KINDS.get(reason) or _KINDS.get(self._error) or _KINDS.get(result.stop_reason or "")
+        return self.vendor.turn_failed(result.api_error_status, detail, kind)
 
 
 def _read_block(block: sdk.ContentBlock, checkout: Path, by_agent: bool) -> Iterator[Event]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from limina.action.engines.protocol import Conversation
 from limina.action.engines.session import (
+    CONTEXT_TOKENS,
     RETRIES,
     TOOL_CALL_SECONDS,
     TOOL_SERVER,
@@ -30,6 +31,7 @@ _SWITCHED_ON = (
     "CLAUDE_CODE_NO_MODEL_FALLBACK",  # Else it answers a refused request by trying older models.
     "DISABLE_AUTOUPDATER",
     "DISABLE_TELEMETRY",
+    "ENABLE_PROMPT_CACHING_1H",  # After five minutes of measuring, the whole conversation would be paid anew.
 )
 
 
@@ -39,6 +41,7 @@ def environment(conversation: Conversation, folder: StateFolder) -> dict[str, st
         "ANTHROPIC_API_KEY": conversation.model_proxy.token,
         "CLAUDE_CONFIG_DIR": str(folder.inside),
         "CLAUDE_CODE_PROJECT_DIR_NAME": PROJECT,
+        "CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(CONTEXT_TOKENS),
         "CLAUDE_CODE_MAX_RETRIES": str(RETRIES),
         **dict.fromkeys(_SWITCHED_ON, "1"),
     }

@@ -1,6 +1,5 @@
 """Codex's notifications as our events."""
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,6 +18,11 @@ _KINDS = {
     "projectSpendLimitExceeded": FailureKind.NO_CREDIT,
     "organizationSpendLimitExceeded": FailureKind.NO_CREDIT,
     "unauthorized": FailureKind.CREDENTIAL,
+    "cyberPolicy": FailureKind.DECLINED,
+    "bioPolicy": FailureKind.DECLINED,
+    "misalignmentPolicyViolation": FailureKind.DECLINED,
+    "flexUnavailable": FailureKind.TRANSIENT,
+    "policyCapacityUnavailable": FailureKind.TRANSIENT,
     "rateLimitExceeded": FailureKind.TRANSIENT,
     "serverOverloaded": FailureKind.TRANSIENT,
     "internalServerError": FailureKind.TRANSIENT,
@@ -69,7 +73,6 @@ def _failure(error: Mapping[str, Any]) -> EngineFailure:
         name, fields = next(iter(name.items()))
         status = fields.get("httpStatusCode")
     detail = error.get("additionalDetails") or error.get("message") or ""
-    detail = re.sub(r", url: http://127\.0\.0\.1\S*", "", detail)  # Our proxy's address would only mislead.
     # Codex has no name for a connection that breaks off for good.
     broke_off = FailureKind.TRANSIENT if detail.startswith("stream disconnected") else None
     return CODEX.turn_failed(status, detail, _KINDS.get(name or "", broke_off))

@@ -4,6 +4,7 @@ import tomlkit
 
 from limina.action.engines.protocol import Conversation
 from limina.action.engines.session import (
+    CONTEXT_TOKENS,
     RETRIES,
     START_SECONDS,
     TOOL_CALL_SECONDS,
@@ -52,6 +53,7 @@ def overrides(conversation: Conversation) -> tuple[str, ...]:
             # Called from code mode, a long tool would be left running after 30 s.
             "omit_tools_from": ["deferred", "code_mode"],
         },
+        "model_auto_compact_token_limit": CONTEXT_TOKENS,
         "web_search": "live",
         "projects": {str(checkout_inside(conversation)): {"trust_level": "untrusted"}},
         "project_doc_max_bytes": 0,

@@ -8,10 +8,24 @@ from limina.action.engines.protocol import EngineFailure, FailureKind
 BUDGET_MARKER = "limina-budget"
 MAX_DETAIL_CHARS = 1000
 
-_NO_CREDIT = re.compile(
-    r"credit balance|insufficient_quota|exceeded your current quota|spend(ing)? limit", re.I
+_KIND_OF_WORDS = {
+    BUDGET_MARKER: FailureKind.BUDGET,
+    r"credit balance|insufficient_quota|exceeded your current quota|spend(ing)? limit|API usage limits": (
+        FailureKind.NO_CREDIT
+    ),
+    # OpenAI calls a request that is over the account's tokens for a whole minute a rate limit.
+    r"context_length_exceeded|exceeds the context window|context window limit|prompt is too long"
+    r"|request too large": FailureKind.OVERFLOW,
+    r"invalid_encrypted_content|invalid .signature. in .thinking|invalid image|image in the conversation": (
+        FailureKind.SPOILED
+    ),
+    r"usage policy|reason: content_filter": FailureKind.DECLINED,
+    r"disabled organization": FailureKind.CREDENTIAL,
+}
+# Our proxy's address would only mislead.
+_PROXY_ADDRESS = re.compile(
+    r", url: http://127\.0\.0\.1\S*| If it persists, check your inference gateway \S+"
 )
-_OVERFLOW = re.compile(r"context_length_exceeded|exceeds the context window|prompt is too long", re.I)
 _KIND_OF_STATUS = {
     401: FailureKind.CREDENTIAL,
     402: FailureKind.NO_CREDIT,
@@ -24,8 +38,12 @@ _KIND_OF_STATUS = {
 _CAUSE_AND_FIX = {
     FailureKind.TRANSIENT: "{provider} is busy or cannot be reached. Try again later.",
     FailureKind.CREDENTIAL: "{provider} refused the credential. Renew {credentials}, then resume.",
-    FailureKind.NO_CREDIT: "The {provider} account has no credit left. Add credit, then resume.",
+    FailureKind.NO_CREDIT: "The {provider} account is out of credit or at a usage limit. "
+    "Add credit, raise the limit or wait for it to reset, then resume.",
     FailureKind.OVERFLOW: "The conversation no longer fits the model's context. Start a fresh one.",
+    FailureKind.SPOILED: "{provider} cannot read a part of the conversation. Start a fresh one.",
+    FailureKind.DECLINED: "{provider} declined the request under its usage policy. "
+    "Check the mission and the latest guidance against that policy.",
     FailureKind.BUDGET: "The mission's budget is spent. Raise it to go on.",
     FailureKind.OTHER: "{engine}'s turn failed. Check the mission's `model`, and run `limina doctor`.",
 }
@@ -33,13 +51,10 @@ _CAUSE_AND_FIX = {
 
 def kind_of(status: int | None, detail: str, engines_view: FailureKind | None) -> FailureKind:
     """The provider's words come first, since no credit may be a 429 and an overflow a 400."""
-    if BUDGET_MARKER in detail:
-        return FailureKind.BUDGET
-    if _NO_CREDIT.search(detail):
-        return FailureKind.NO_CREDIT
-    if _OVERFLOW.search(detail):
-        return FailureKind.OVERFLOW
-    if engines_view in (FailureKind.NO_CREDIT, FailureKind.OVERFLOW):
+    for words, kind in _KIND_OF_WORDS.items():
+        if re.search(words, detail, re.IGNORECASE):
+            return kind
+    if engines_view in (FailureKind.NO_CREDIT, FailureKind.OVERFLOW, FailureKind.DECLINED):
         return engines_view
     if status and status >= 500:
         return FailureKind.TRANSIENT
@@ -72,5 +87,5 @@ class Vendor:
 
     def _failure(self, kind: FailureKind, sentence: str, detail: str) -> EngineFailure:
         message = sentence.format_map(vars(self))
-        detail = " ".join(detail.split())[:MAX_DETAIL_CHARS]
+        detail = " ".join(_PROXY_ADDRESS.sub("", detail).split())[:MAX_DETAIL_CHARS]
         return EngineFailure(kind, f"{message} It reported: {detail}" if detail else message)

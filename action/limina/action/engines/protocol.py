@@ -16,6 +16,8 @@ class FailureKind(StrEnum):
     CREDENTIAL = "credential"
     NO_CREDIT = "no credit"
     OVERFLOW = "overflow"
+    SPOILED = "spoiled"  # the provider can no longer read something in the conversation
+    DECLINED = "declined"
     BUDGET = "budget"
     OTHER = "other"
 

@@ -18,6 +18,8 @@ TOOL_CALL_SECONDS = 7 * 24 * 3600
 START_SECONDS = 120
 # Enough for a blip. Longer outages are the supervisor's, which frees the runner while it waits.
 RETRIES = 2
+# A longer conversation is compacted. Every request pays for all of it, and OpenAI's rates rise at 272,000.
+CONTEXT_TOKENS = 250_000
 
 
 @dataclass(frozen=True)

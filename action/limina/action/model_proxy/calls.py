@@ -24,9 +24,17 @@ _FREE = {
 # read the account's files or reach hosts that the mission does not allow.
 _TOOLS = (
     r"function|custom|namespace|local_shell|apply_patch"
-    r"|(bash|text_editor|memory|computer|tool_search|web_search)\w*"
+    r"|(bash|text_editor|memory|computer|tool_search|wait|web_search)\w*"
 )
-_UNMETERED_OPTIONS = ("background", "container", "mcp_servers", "prompt", "conversation", "plugins")
+_UNMETERED_OPTIONS = (
+    "background",
+    "container",
+    "conversation",
+    "fallbacks",
+    "mcp_servers",
+    "plugins",
+    "prompt",
+)
 _SEARCHING_MODELS = r"-search-(preview|api)|:online|(^|/)sonar"
 _ATTACHMENTS = ("image", "document", "image_url", "file", "input_image", "input_file", "computer_screenshot")
 
@@ -64,6 +72,7 @@ class Call:
     searches: bool = False
     lookups: int = 0
     continues: bool = False
+    region: str = ""
     tier: str | None = None
     hide_usage: bool = False
 
@@ -124,7 +133,8 @@ def _call(route: Route, body: Any, size: int) -> Call:
         searches="web_search_options" in body
         or any(tool.startswith("web_search") for tool in tools)
         or bool(re.search(_SEARCHING_MODELS, model, re.IGNORECASE)),
-        continues=bool(body.get("previous_response_id")),
+        continues=bool(body.get("previous_response_id") or _option(body, "thread", "previous_message_id")),
+        region=str(body.get("inference_geo") or ""),
         tier=str(body.get("speed") or body.get("service_tier") or "") or None,
         hide_usage=hide_usage,
     )
@@ -144,6 +154,8 @@ def _lookups(body: dict[str, Any]) -> int:
 
 def _forbidden(body: dict[str, Any], parts: list[dict[str, Any]], tools: list[str]) -> Iterator[str]:
     yield from (f"`{option}`" for option in _UNMETERED_OPTIONS if body.get(option))
+    if _option(body, "prompt_cache_options", "ttl") not in (None, "30m"):
+        yield "a `ttl` for the prompt cache other than `30m`"
     yield from (f"the hosted tool `{tool[:60]}`" for tool in tools if not re.fullmatch(_TOOLS, tool))
     attached = (inner for part in parts if part.get("type") in _ATTACHMENTS for inner in _objects(part))
     for part in attached:
@@ -170,6 +182,10 @@ def _objects(value: object) -> Iterator[dict[str, Any]]:
         for name, item in value.items():
             if name not in ("input", "arguments", "tools") and isinstance(item, list | dict):
                 yield from _objects(item)
+
+
+def _option(body: dict[str, Any], group: str, name: str) -> object:
+    return options.get(name) if isinstance(options := body.get(group), dict) else None
 
 
 def _count(body: dict[str, Any], name: str) -> int:

@@ -29,6 +29,7 @@ class Counts:
     output: int = 0
     reasoning: int = 0
     searches: int = 0
+    us_only: bool = False
     usd: float | None = None
 
 
@@ -40,6 +41,7 @@ def ceiling(call: Call) -> Counts:
         written_1h=prompt if b'"ttl":"1h"' in call.body else 0,
         output=call.output_limit,
         searches=call.lookups or call.searches * CEILING_SEARCHES,
+        us_only=call.region == "us",
     )
 
 
@@ -118,6 +120,7 @@ def _reported(usage: dict[str, Any]) -> Counts:
         output=max(output, reasoning),
         reasoning=reasoning,
         searches=total("server_tool_use.web_search_requests"),
+        us_only=usage.get("inference_geo") == "us",
         usd=_number(usage, "cost") + own_key_cost if _is_amount(usage.get("cost")) else None,
     )
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
 USD_PER_SEARCH = 0.01  # both vendors' list price, for a rate that names none
+US_ONLY_FACTOR = 1.1  # Anthropic's, on every token, which the list lacks
 
 
 @dataclass(frozen=True)
@@ -85,4 +86,5 @@ def _at_listed_rates(counts: Counts, rates: "ModelPrice") -> float:
         web_searches=counts.searches,
     )
     unlisted = counts.searches * USD_PER_SEARCH if rates.web_searches_kcount is None else 0
-    return float(rates.calc_price(usage)["total_price"]) + unlisted
+    factor = US_ONLY_FACTOR if counts.us_only else 1
+    return float(rates.calc_price(usage)["total_price"]) * factor + unlisted

@@ -24,6 +24,8 @@ _REPLY_HEADERS = (
     r"|(anthropic-ratelimit|x-ratelimit|x-codex)-.+"
 )
 _PARAMETERS = ("beta", "limit", "after_id", "before_id", "client_version")
+# Codex would sleep through any pause on the runner. A longer one is the supervisor's, which frees it.
+LONGEST_RETRY_SECONDS = 60
 
 
 def new_client() -> httpx.AsyncClient:
@@ -76,7 +78,13 @@ class Upstream:
     def reply_headers(self, reply: httpx.Response) -> list[tuple[bytes, bytes]]:
         headers = ((name.lower(), value) for name, value in reply.headers.raw)
         passed = re.compile(_REPLY_HEADERS.encode()).fullmatch
-        return [(name, self.scrubbed(value)) for name, value in headers if passed(name)]
+        pause = reply.headers.get("retry-after", "0")
+        is_short = re.fullmatch(r"\d{1,9}(\.\d+)?", pause) and float(pause) <= LONGEST_RETRY_SECONDS
+        return [
+            (name, self.scrubbed(value))
+            for name, value in headers
+            if passed(name) and (is_short or not name.startswith(b"retry-after"))
+        ]
 
     def _request(self, call: Call, given: Mapping[str, str], query: Mapping[str, str]) -> httpx.Request:
         headers = {
