@@ -79,6 +79,7 @@ class Lane:
         return found
 
     def _exchange(self, answers: dict[tuple[str, Place], Answer]) -> list[tuple[str, Plan, Order]]:
+        self._lookout.look(slower=0)  # Others have written meanwhile, so a push without this would fail.
         first = next(iter(self._lab.quiet.awaited), None)
         self._lab.scribe.do(Exchange(self._job, answers, self._appetite(), first))
         board = self._lookout.board
