@@ -1,5 +1,6 @@
 """`limina kb`: working with a kb folder."""
 
+import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -49,7 +50,7 @@ def import_kb(directory: Path, engine: str | None) -> None:
     from limina.kb.importing import read_kb
 
     imported, project = read_kb(directory, utc_now().date()), current_project()
-    check_importable(imported)
+    check_importable(imported, processes=os.cpu_count() or 1)
     number = project.create(with_engine(imported.mission, engine, str(directory)))["mission"]
     result = project.submit(number, ImportNotes(imported))
     created = {"mission": number, "status": result["status"]}

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
 CHALLENGE = "mission/CHALLENGE.md"
@@ -15,7 +16,13 @@ _SLUG = re.compile(r"^((?:[HEFL]|[CS]R)\d{3,})-.*")
 
 
 def relative(source: str, target: str) -> str:
-    return quote(posixpath.relpath(f"/{target}", f"/{posixpath.dirname(source)}"))
+    folder, _, name = target.rpartition("/")
+    return _way(source.rpartition("/")[0], folder) + quote(name)
+
+
+@lru_cache(maxsize=64)
+def _way(start: str, end: str) -> str:
+    return "" if start == end else quote(posixpath.relpath(f"/{end}", f"/{start}")) + "/"
 
 
 def link(source: str, name: str, target: str) -> str:

@@ -26,13 +26,13 @@ class ImportNotes:
         return status_of(kb) | {"notes": self.imported.notes}
 
 
-def check_importable(imported: Imported) -> None:
+def check_importable(imported: Imported, processes: int = 1) -> None:
     """Try the import on nothing, so that a kb which cannot be made valid leaves no mission behind."""
     kb = Transaction(NoFiles(), "", utc_now())
     CreateMission(1, imported.mission).apply(kb)
     ImportNotes(imported).apply(kb)
     kb.close()
-    if problems := validate(Kb(kb.files)).problems:
+    if problems := validate(Kb(kb.files), processes).problems:
         raise BadInput(
             "\n".join(["The kb cannot be imported until these are mended:", *map(str, problems[:20])])
         )
