@@ -44,6 +44,17 @@ BenchmarkLoud-2                \tloading
 PASS
 ok  \tm\t0.018s
 """
+CODSPEED_TABLE = """       Benchmark Results
+┏━━━━━━━━━━━┳━━━━━━━━━━━━━┓
+┃ Benchmark ┃ Time (best) ┃
+┡━━━━━━━━━━━╇━━━━━━━━━━━━━┩
+│  test_sum │        87ns │
+└───────────┴─────────────┘
+"""
+CODSPEED_JSON = """{
+  "creator": {"name": "pytest-codspeed", "version": "5.1.0"},
+  "benchmarks": [{"name": "test_sum", "stats": {"min_ns": 8178, "median_ns": 8600, "iter_per_round": 94}}]
+}"""
 
 
 def run(folder, *command):
@@ -105,6 +116,7 @@ def test_hyperfine(tmp_path, options):
         ("go test -bench", "BenchmarkRoute-8  2811004  402 ns/op", "time", 4.02e-7),
         ("go test -bench", GO, "time", 4e-8),
         ("go test -bench", GO, "BenchmarkRoute", 1e-7),
+        ("pytest-codspeed", CODSPEED_TABLE + CODSPEED_JSON, "time", 8.6e-6),
         ("pyperf", "Mean +- std dev: 5.31 us +- 0.09 us", "time", 5.31e-6),
         ("pyperf", "Mean +- std dev: 1.50 sec +- 0.09 sec\ntime: 40 s", "time", 1.5),
         ("pyperf", "Mean +- std dev: 1.50 sec +- 0.09 sec\nMETRIC time=40", "time", 40),
@@ -119,7 +131,12 @@ def test_a_report_gives_its_time(tool, output, name, seconds):
 
 
 @pytest.mark.parametrize(
-    ("output", "message"), [("BenchmarkA-8 1000 0 ns/op\n" + GO, "zero"), (GO + CRITERION, "ambiguous")]
+    ("output", "message"),
+    [
+        ("BenchmarkA-8 1000 0 ns/op\n" + GO, "zero"),
+        (GO + CRITERION, "ambiguous"),
+        (CODSPEED_TABLE, "cat .codspeed"),
+    ],
 )
 def test_a_report_with_no_one_time_is_refused(output, message):
     with pytest.raises(MetricError, match=message):
@@ -132,6 +149,10 @@ def test_beside_a_report_other_numbers_are_found_but_not_listed():
     assert (list(reading.metrics), reading.get("recall").value) == (["size", "time"], 0.9)
     with pytest.raises(MetricError, match="no metric `std_dev`"):
         reading.get("std_dev")
+
+
+def test_half_a_character_in_a_name_is_replaced():
+    assert list(read_metrics('{"results": [{"command": "a\\ud800", "mean": 1.5}]}').metrics) == ["time", "a?"]
 
 
 def test_other_json_is_not_taken_for_a_report():

@@ -1,6 +1,8 @@
 import ast
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from limina.action.tuning.knob_files import read_values, write_values
 from limina.kb.errors import BadInput
@@ -54,7 +56,7 @@ mode=«mode|'x#y'|x#y|'a, b'»
     "setup.cfg": """; size = 3
 [model]
 size = «model.size|8|8|64»  ; why
-fast: «model.fast|False|off|on»
+fast:\xa0«model.fast|False|off|on»
 [text]
 mode = «text.mode|'x y'|x y|a, b»\x20
 """,
@@ -117,3 +119,24 @@ def test_a_value_stays_a_value():
     assert write_values(".env", 'K="a"', {"K": "$(id)"}) == "K='$(id)'"
     with pytest.raises(BadInput, match="must be one line"):
         write_values("a.ini", "k = a", {"k": "b\nother = 1"})
+    with pytest.raises(BadInput, match="cannot hold 'b #c' as `k`: it would be read as 'b'"):
+        write_values("a.ini", "k = a", {"k": "b #c"})
+    assert write_values(".env", "K=a", {"K": "it's"}) == 'K="it\'s"'
+    assert write_values("a.ini", "k = ; unset", {"k": 7}) == "k =7 ; unset"
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(
+    st.sampled_from(sorted(FILES)),
+    st.tuples(st.integers(0, 200), st.text("#;:=&'\" \n[],", max_size=3)),
+    st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text("a #;:'\"\\$,é", max_size=4),
+    st.randoms(use_true_random=False),
+)
+def test_after_any_slip_one_knob_changes_or_there_is_a_message(name, slip, value, rng):
+    text, _, knobs = render(FILES[name])
+    text, key = text[: slip[0]] + slip[1] + text[slip[0] :], rng.choice(sorted(knobs))
+    try:
+        before, written = read_values(name, text, knobs), write_values(name, text, {key: value})
+    except BadInput:
+        return
+    assert read_values(name, written, knobs) == before | {key: value}

@@ -45,6 +45,10 @@ def write_values(name: str, text: str, values: Mapping[str, Choice]) -> str:
     else:
         for slot in sorted(changed, key=lambda slot: -slot.start):
             body = body[: slot.start] + slot.spell(values[slot.key]) + body[slot.end :]
+    for key, value in read_values(name, body, values).items() if changed else ():
+        # In a file without types, "7" is read as 7.
+        if not same(value, values[key]) and str(value).lower() != str(values[key]).lower():
+            raise BadInput(f"`{name}` cannot hold {values[key]!r} as `{key}`: it would be read as {value!r}.")
     return _BOM * text.startswith(_BOM) + body
 
 

@@ -18,8 +18,8 @@ _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[{}\[\]]|[^\s,:{}\[\]]++')
 _YAML_PROPERTIES = re.compile(r"(?:[&!]\S*+\s++)*+")
 _SECTION = re.compile(r"\s*+\[([^\]]++)\]")
 _ASSIGNMENT = re.compile(
-    r"""\s*+(?:export\ ++)?(?P<key>[^\s=:\#;][^=:]*+)[=:](?:[ \t]*+(?=\S))?
-        (?P<value>"[^"]*+"(?!\S)|'[^']*+'(?!\S)|(?:(?<![ \t])[\#;]|[^\s\#;]|[ \t]++(?![\#;]|\s*$))*+)""",
+    r"""\s*+(?:export\ ++)?(?P<key>[^\s=:\#;][^=:]*+)[=:](?:\s*+(?=[^\#;]))?
+        (?P<value>"[^"]*+"(?!\S)|'[^']*+'(?!\S)|(?:(?<!\s)[\#;]|[^\s\#;]|\s++(?![\#;]|$))*+)""",
     re.VERBOSE,
 )
 
@@ -166,7 +166,7 @@ def _spell_like(old: str, quote: str, shell: bool, value: Any) -> str:
         text = next((pair for pair in _SWITCHES if old.lower() in pair), _SWITCHES[0])[value]
         text = text.upper() if old.isupper() else text.title() if old.istitle() else text
     if shell and (not quote or set(text) & set("$`\\\"'")):
-        return shlex.quote(text)
+        return f'"{text}"' if "'" in text and not set(text) & set('$`\\"') else shlex.quote(text)
     return f"{quote}{text}{quote}"
 
 

@@ -26,6 +26,11 @@ _LINES = {
 }
 _TABLE_HEADER = re.compile(r"Name \(time in (\w+)\)(.*)")
 _TABLE_RATIO = re.compile(r"\((?:[\d.>]++|inf|nan)\)")
+_CODSPEED_TABLE = re.compile(r"^ *+Benchmark Results *+(?=\n┏)", re.M)
+# Its "Time (best)" is divided by the iterations of a round twice.
+_CODSPEED_ADVICE = (
+    "is not reliable in pytest-codspeed's table: add `&& cat .codspeed/results_*.json` to the command"
+)
 
 
 class Timing(NamedTuple):
@@ -40,8 +45,12 @@ def read_reports(text: str) -> dict[str, list[Sighting]]:
     timings["pytest-benchmark"] = list(_from_table(text))
     for tool, (opening, read) in _DOCUMENTS.items():
         # The JSON has the same benchmarks as the text, with more digits.
-        timings[tool] = _from_json(text, opening, read) or timings[tool]
-    return {tool: list(_sightings(tool, found)) for tool, found in timings.items() if found}
+        timings[tool] = _from_json(text, opening, read) or timings.get(tool, [])
+    reports = {tool: list(_sightings(tool, found)) for tool, found in timings.items() if found}
+    if table := _CODSPEED_TABLE.search(text):
+        value = Value(math.nan, problem=_CODSPEED_ADVICE)
+        reports.setdefault("pytest-codspeed", [Sighting(("time",), value, table[0].strip(), Rank.TOOL)])
+    return reports
 
 
 def _sightings(tool: str, timings: list[Timing]) -> Iterator[Sighting]:
@@ -96,7 +105,9 @@ def _from_json(text: str, opening: str, read: Callable[[Any], list[tuple[str, fl
     while match := pattern.search(text, position):
         try:
             document, position = json.JSONDecoder().raw_decode(text, match.start())
-            timings += [Timing(str(name), float(time), f"{name}: {time} s") for name, time in read(document)]
+            for given, time in read(document):
+                name = str(given).encode(errors="replace").decode()  # JSON may hold half a character.
+                timings.append(Timing(name, float(time), f"{name}: {float(time)} s"))
         except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             return []  # Some other JSON that begins the same way.
     return timings
@@ -104,6 +115,10 @@ def _from_json(text: str, opening: str, read: Callable[[Any], list[tuple[str, fl
 
 def _pytest_benchmark(document: Any) -> list[tuple[str, float]]:
     return [(each["name"], each["stats"]["median"]) for each in document["benchmarks"]]
+
+
+def _pytest_codspeed(document: Any) -> list[tuple[str, float]]:
+    return [(each["name"], each["stats"]["median_ns"] / 1e9) for each in document["benchmarks"]]
 
 
 def _hyperfine(document: Any) -> list[tuple[str, float]]:
@@ -122,6 +137,7 @@ def _pyperf(document: Any) -> list[tuple[str, float]]:
 
 _DOCUMENTS = {
     "pytest-benchmark": (r'\{\s*+"machine_info":', _pytest_benchmark),
+    "pytest-codspeed": (r'\{\s*+"creator":\s*+\{\s*+"name":\s*+"pytest-codspeed"', _pytest_codspeed),
     "hyperfine": (r'\{\s*+"results":\s*+\[\s*+\{\s*+"command":', _hyperfine),
     "pyperf": (r'\{\s*+"benchmarks":\s*+\[', _pyperf),
 }
