@@ -8,6 +8,7 @@ import secrets
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -55,9 +56,14 @@ class Seal:
 
     def __init__(self, keys: Sequence[str], purpose: str) -> None:
         self._secrets, self._purpose = keys[:MOST_SECRETS], purpose.encode()
-        self._key, salt = AESGCM.generate_key(256), os.urandom(_SALT)
+        self._key = AESGCM.generate_key(256)
+
+    @cached_property
+    def _header(self) -> bytes:
+        """Stretching is slow on purpose, so a run's first request does not wait for it."""
+        salt = os.urandom(_SALT)
         wrapped = [self._encrypt(_stretched(secret, salt), self._key) for secret in self._secrets]
-        self._header = _MAGIC + salt + bytes([len(wrapped)]) + b"".join(wrapped)
+        return _MAGIC + salt + bytes([len(wrapped)]) + b"".join(wrapped)
 
     def close(self, content: bytes) -> bytes:
         return self._header + self._encrypt(self._key, zlib.compress(content, level=1))

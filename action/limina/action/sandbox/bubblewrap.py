@@ -87,7 +87,7 @@ class Bubblewrap(BaseSandbox):
                 upper, *lower = [*[folder / "writes"] * throwaway, *room.layers, room.checkout.parent]
                 lower += [] if os.path.lexists(room.home / VENV) else [self._template]
                 writable = replace(room_in(upper), extra=room.extra)
-                writable.checkout.mkdir(parents=True, exist_ok=True)
+                (writable.checkout if room.extra else upper).mkdir(parents=True, exist_ok=True)
                 before, merged = stack.enter_context(overlaid(upper, lower, folder))
                 mounted = replace(room_in(merged), extra=room.extra)
             else:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 
 from limina.action.sandbox.bubblewrap import ISOLATION, Bubblewrap
@@ -26,6 +27,11 @@ def sandbox_problem() -> str | None:
         return "The sandbox needs Linux. Run the mission on GitHub Actions or in a Linux virtual machine."
     if not (bwrap := shutil.which("bwrap")):
         return "The sandbox needs bubblewrap, which is not installed. Run `sudo apt-get install bubblewrap`."
+    return _problem_of(bwrap)
+
+
+@cache
+def _problem_of(bwrap: str) -> str | None:
     trial = subprocess.run(
         [bwrap, "--ro-bind", "/", "/", *ISOLATION, "/bin/sh", "-c", ":"],
         capture_output=True,

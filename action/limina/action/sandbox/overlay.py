@@ -15,7 +15,7 @@ from limina.action.sandbox.files import temporary
 # The paths are relative, since mount options cannot hold every character. Without `volatile`, each
 # unmount would flush the whole disk.
 _MOUNT_THEN_RUN = """
-cd "$0" && mount -n --no-canonicalize -t overlay overlay "$0/merged" \
+cd "$0" && mount -n --no-canonicalize -t overlay overlay "$0/work" \
     -o "lowerdir=$1,upperdir=upper,workdir=work,userxattr,volatile" && shift && exec "$@"
 """
 
@@ -26,11 +26,10 @@ def overlaid(upper: Path, lower: Sequence[Path], folder: Path) -> Iterator[tuple
     names = [str(number) for number in range(len(lower))]
     for name, layer in zip(("upper", *names), (upper, *lower), strict=True):
         (folder / name).symlink_to(layer.absolute())
-    for name in ("work", "merged"):
-        (folder / name).mkdir()
+    (folder / "work").mkdir()  # The mount covers it: on some disks, each folder's removal is a wait.
     script = ["/bin/sh", "-c", _MOUNT_THEN_RUN, str(folder), ":".join(names)]
     try:
-        yield [_unshare(), "--map-root-user", "--mount", *script], folder / "merged"
+        yield [_unshare(), "--map-root-user", "--mount", *script], folder / "work"
     finally:
         with suppress(OSError):  # The kernel leaves it without permissions, which slows its removal.
             (folder / "work/work").chmod(0o700)
