@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 
 from limina.action.brief import brief
+from limina.cli.reading import note_row
 from limina.core import queries
 from limina.core.final_report import final_report
 from limina.core.git import Git
@@ -21,10 +22,11 @@ from limina.kb.errors import BadInput
 from limina.kb.importing import read_kb
 from limina.kb.note_files import identify_path
 from limina.kb.notes import Experiment, Finding, Hypothesis
+from limina.kb.reader import InMemory, Kb
 from limina.kb.validate import validate, validate_folder
 from tests import tiny
 from tests.kb.handwritten import CURRENT, E1, F1, H1, OLDER
-from tests.repositories import make_repository, write
+from tests.repositories import git, make_repository, write
 from tests.store.story import local_story
 
 
@@ -90,7 +92,8 @@ def test_headings_in_another_case_read_the_same(tmp_path):
 
 def test_an_imported_claim_is_labelled_wherever_it_is_shown(tmp_path):
     write(tmp_path / "old", edited(CURRENT, H1, "tags: []", 'verdict: "supported"'))
-    kb = imported(tmp_path / "old").read()
+    store = imported(tmp_path / "old")
+    kb = store.read()
 
     for text in (
         brief(kb, kb.state.updated),
@@ -99,6 +102,30 @@ def test_an_imported_claim_is_labelled_wherever_it_is_shown(tmp_path):
     ):
         assert "imported, not refereed" in text
     assert "verdict" not in queries.artifact(kb, "H001")
+    rows = [note_row(queries.artifact(kb, "H001")), note_row(queries.search(store, "H001")[0])]
+    assert [row[:2] for row in rows] == [("H001", "REJECTED (imported, not refereed)")] * 2
+
+
+@pytest.mark.parametrize("name", ["log", "guidance", "imported", "research/literature"])
+def test_a_file_with_the_name_of_one_of_our_folders_is_kept_aside(tmp_path, name):
+    write(tmp_path / "old", CURRENT | {name: "Mine", ".GIT/config": "Not part of the kb"})
+    files = exported(imported(tmp_path / "old"), tmp_path / "out")
+    assert (files[f"imported/1/{name}"], files.get(".GIT/config")) == (b"Mine", None)
+
+
+def test_several_processes_find_what_one_does(tmp_path, monkeypatch):
+    story = local_story(tmp_path)
+    for value in (12, 3, 14):
+        story.experiment(value)
+    files = exported(story.store, tmp_path)
+    for path in ("research/data/E001/change.patch", "research/data/E003/measurement.json"):
+        files[path] += b"?"
+    files.pop(next(path for path in files if "H002" in path))
+    monkeypatch.setattr("limina.kb.validate.NOTES_WORTH_A_PROCESS", 2)
+
+    alone, together = (validate(Kb(InMemory(files)), processes) for processes in (1, 2))
+    assert alone == together and alone.notes == 8
+    assert all(name in str(alone.problems) for name in ("E001", "H002", "E003"))
 
 
 def test_an_export_replaces_an_earlier_one_but_never_a_persons_edit(tmp_path):
@@ -130,6 +157,7 @@ def test_invalid_utf8_is_a_problem_and_not_a_crash(tmp_path):
 )
 def test_history_shows_what_was_rewritten_or_deleted(tmp_path, change, message):
     make_repository(tmp_path, {f"notes/kb/{path}": text for path, text in CURRENT.items()})
+    git(tmp_path, "config", "log.showRoot", "false")
     write(tmp_path / "notes/kb", change)
     found = " ".join(problem.message for problem in history_problems(tmp_path / "notes/kb"))
     assert message in found if message else not found

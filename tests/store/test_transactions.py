@@ -3,16 +3,21 @@ from datetime import timedelta
 
 import pytest
 
-from limina.core.git import Git, Remote
+from limina.core.git import Git, GitError, Remote
 from limina.core.operations.guidance import Steer
+from limina.core.operations.proposals import Propose
 from limina.core.operations.research import Hypothesize
 from limina.core.operations.runs import LeaseHeld, ReleaseLease, Reserve
 from limina.core.store.branch import RemoteBranch, TryAgain
 from limina.core.store.command import Command, LeaseLost
+from limina.core.store.objects import write_commit
 from limina.core.store.store import BranchRewritten, NoSuchMission, Store
 from limina.kb.errors import Refused
-from limina.kb.notes import Guidance, Run
+from limina.kb.measurement import Preflight
+from limina.kb.mission import parse_mission
+from limina.kb.notes import Guidance, GuidanceKind, Run
 from limina.kb.settings import EngineName
+from limina.kb.state import Proposal
 from limina.kb.usage import Usage
 from limina.kb.validate import validate
 from tests import tiny
@@ -98,6 +103,38 @@ def test_a_rewound_or_deleted_branch_is_reported_and_not_restored(origin, change
     with pytest.raises(BranchRewritten, match=word):
         story.do(IDEA)
     assert origin.resolve("limina/1/kb") == left
+
+
+def test_a_branch_in_the_way_on_the_remote_is_named_at_once(origin):
+    origin.run("update-ref", "refs/heads/limina", write_commit(origin, None, {"a": b""}, "Mine", 0))
+    with pytest.raises(GitError, match="Rename the branch `limina`"):
+        Story(clone(origin, "here"))
+
+
+def test_a_wish_to_sign_ones_own_pushes_does_not_stop_ours(origin):
+    store = clone(origin, "here")
+    store.branch.git.run("config", "push.gpgSign", "true")
+    store.patience = 0
+    assert Story(store).do(IDEA) == {"id": "H001"}
+
+
+def test_a_proposal_that_the_team_steered_away_from_cannot_be_approved(tmp_path):
+    story = local_story(tmp_path, goal=None, measure=None, editable=None, deterministic=None)
+    preflight = Preflight(ok=True, metrics={"score": 10})
+    proposal = Propose(
+        parse_mission(tiny.mission_text(), "m"),
+        b"",
+        Proposal(tree="tree-10", text="So.", preflight=preflight),
+    )
+    story.do(proposal)
+    story.do(Steer("Measure memory too."))
+
+    assert "Proposal 1 was withdrawn" in story.do(Steer("", GuidanceKind.APPROVAL))["text"]
+    assert story.kb.mission.settings.goal is None
+    assert story.do(proposal)["proposal"] == 2
+    story.do(Steer("Just between us: it looks fine.", GuidanceKind.COMMENT))
+    story.do(Steer("", GuidanceKind.APPROVAL))
+    assert story.kb.state.approved_proposal == 2
 
 
 def test_a_missing_mission_is_named(origin):

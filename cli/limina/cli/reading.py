@@ -9,7 +9,7 @@ from limina.cli.output import emit, emit_table, table
 from limina.cli.summary import show_status
 from limina.core import queries
 from limina.kb.errors import BadInput
-from limina.kb.notes import Run
+from limina.kb.notes import Run, qualified
 
 
 @click.command()
@@ -47,7 +47,8 @@ def review(number: int, artifact: str | None) -> None:
 
 
 def note_row(note: queries.Json) -> tuple[object, ...]:
-    return note["id"], note.get("verdict") or note.get("status"), note["title"]
+    status = note.get("verdict") or note.get("status") or ""
+    return note["id"], qualified(status, note.get("refereed") == "false"), note["title"]
 
 
 def _note_text(note: queries.Json) -> str:

@@ -13,7 +13,7 @@ from limina.kb import layout
 from limina.kb.caveats import caveats_of
 from limina.kb.document import render_frontmatter
 from limina.kb.mission import parse_challenge, written
-from limina.kb.notes import Finding
+from limina.kb.notes import Finding, qualified
 from limina.kb.reader import Kb
 from limina.kb.state import Proposal, State, Status
 from limina.kb.text import number
@@ -52,7 +52,9 @@ def show_status(project: "LocalProject | GitHubProject", mission: int) -> None:
     blocks = [
         f"\nMission {mission}: {kb.mission.title}\n{state.status}{outcome}",
         table((name, value) for name, value in rows.items() if value),
-        findings and "Findings\n" + table((note.id, note.verdict, note.title) for note in findings),
+        findings
+        and "Findings\n"
+        + table((note.id, qualified(note.verdict or "", note.imported), note.title) for note in findings),
         state.status == Status.FAILED and kb.active.blocker,
         state.proposal and _proposal(kb, state.proposal),
         _advice(kb, working or not here, "run" if here else "start"),

@@ -8,11 +8,10 @@ from pathlib import Path
 from limina.core.git import Git, GitError
 from limina.core.store.objects import Objects
 from limina.kb.errors import BadInput
-from limina.kb.note_files import identify_path, parse_note
+from limina.kb.note_files import identify_path, read_note
 from limina.kb.notes import Experiment, Hypothesis, Note
 from limina.kb.problems import Problem
 from limina.kb.reader import Folder, Kb
-from limina.kb.text import decode
 
 
 def history_problems(directory: Path) -> list[Problem]:
@@ -20,7 +19,12 @@ def history_problems(directory: Path) -> list[Problem]:
     try:
         repository, root = Git.discover(directory)
         prefix = f"{directory.resolve().relative_to(root.resolve()).as_posix()}/".removeprefix("./")
-        options = ("--first-parent", "--reverse", "--format=", "--raw", "--no-abbrev", "--no-renames", "-z")
+        options = ["--first-parent", "--reverse", "--format=", "--raw", "--no-abbrev", "--no-renames", "-z"]
+        options += [
+            "--root",
+            "--no-follow",
+            "--no-show-signature",
+        ]  # whatever the user's `log.*` settings say
         log = Git(root / ".git").run(
             "log", *options, "--diff-filter=AM", "--", f":(top,literal){prefix}research"
         )
@@ -33,7 +37,7 @@ def history_problems(directory: Path) -> list[Problem]:
         if identify_path(path) and (blob := objects.read(change.split()[3])):
             # A version that cannot be read claims nothing.
             with suppress(BadInput):
-                then = parse_note(decode(blob[1], path), path)
+                then = read_note(blob[1], path)
                 for problem in _changes(then, kb):
                     problems.setdefault((then.id, problem.message), problem)
     return list(problems.values())

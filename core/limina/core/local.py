@@ -4,20 +4,26 @@ import os
 import re
 import socket
 import subprocess
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from limina.core.code import Code
 from limina.core.git import AUTHOR_EMAIL, Git, GitError
 from limina.core.redaction import Redactor
-from limina.core.store.branch import Branch, kb_branch
+from limina.core.store.branch import Branch, clear_leftover, kb_branch
 from limina.core.store.command import Command
+from limina.core.store.objects import Objects
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
 from limina.kb.errors import Refused
+from limina.kb.layout import REPORT
 from limina.kb.mission import Mission
+from limina.kb.notes import Finding
+from limina.kb.reader import Kb
 from limina.kb.state import Holder
 
 if TYPE_CHECKING:
@@ -31,7 +37,8 @@ class LocalProject:
         self.git, self.root = Git.discover(start)
         self.code, self.redactor, self.environ = Code(self.git), Redactor(), environ
         self._stores: dict[int, Store] = {}
-        self._published: dict[int, object] = {}
+        self._refs: dict[int, list[str]] = {}
+        self._shown: dict[int, str] = {}
 
     @property
     def actor(self) -> str:
@@ -42,19 +49,32 @@ class LocalProject:
         return self.environ.get("USER") or "someone"
 
     def missions(self) -> list[int]:
-        return sorted({int(match[1]) for ref in self._refs("*") if (match := re.search(r"/(\d+)/kb$", ref))})
+        name = kb_branch(0).replace("0", "*")
+        patterns = (f"refs/heads/{name}", f"refs/remotes/*/{name}")
+        found: dict[int, list[str]] = {}
+        for ref in self.git.text("for-each-ref", "--format=%(refname)", *patterns).split():
+            if match := re.search(r"/([1-9][0-9]*)/kb$", ref):
+                found.setdefault(int(match[1]), []).append(ref)
+        self._refs = found
+        return sorted(found)
 
     def store(self, mission: int) -> Store:
         if mission not in self._stores:
-            branch = Branch(self.git, mission)
+            if mission not in self._refs:
+                self.missions()
+            branch = Branch(self.git, mission, self._objects)
             # A clone follows its remote's branch, for as long as it has written nothing of its own.
-            for ref in (ref for ref in self._refs(str(mission)) if ref != branch.ref):
+            for ref in (ref for ref in self._refs.get(mission, ()) if ref != branch.ref):
                 with branch.locked():
-                    tip, theirs = branch.tip(), self.code.commit_of(ref)
-                    if tip is None or (tip != theirs and branch.descends(theirs, tip)):
+                    tip, theirs = branch.tip(), branch.objects.resolve(ref)
+                    if theirs and (tip is None or (tip != theirs and branch.descends(theirs, tip))):
                         branch.swap(tip, theirs)
             self._stores[mission] = Store(branch, self.redactor)
         return self._stores[mission]
+
+    @cached_property
+    def _objects(self) -> Objects:
+        return Objects(self.git)
 
     def create(self, mission: Mission) -> Result:
         from limina.core.operations.missions import CreateMission, MissionExists
@@ -120,24 +140,29 @@ class LocalProject:
     def publish(self, mission: int, epoch: int, *, final: bool) -> None:
         from limina.core.findings import build_findings, findings_branch, has_findings
 
-        kb = self.store(mission).read()
-        shown = (len(kb.state.wins), kb.state.counts.get("F"), kb.state.outcome, kb.state.standing)
-        if not has_findings(kb) or not kb.state.lineage or self._published.get(mission) == shown:
+        branch, kb = self.store(mission).branch, self.store(mission).read()
+        lineage, shown = kb.state.lineage, _evidence(kb)
+        if not has_findings(kb) or not lineage or self._shown.get(mission) == shown:
             return
-        self._published[mission] = shown
-        ref = f"refs/heads/{findings_branch(mission)}"
-        fields = self.git.text(
-            "for-each-ref", "--format=%(objectname) %(committeremail) %(worktreepath)", ref
-        ).split()
+        self._shown[mission] = shown
+        # Building takes a while, and each `limina tool` is a new process, so what was built is noted on disk.
+        ref, noted = f"refs/heads/{findings_branch(mission)}", self.git.directory / f"limina/{mission}.shown"
+        old = branch.objects.resolve(ref)
+        if noted.exists() and noted.read_text() == f"{old} {shown}":
+            return
+        fields = self.git.text("for-each-ref", "--format=%(committeremail) %(worktreepath)", ref)
         # A branch that a person has checked out, or committed to, is theirs.
-        if not fields or fields[1:] == [f"<{AUTHOR_EMAIL}>"]:
-            tip = build_findings(self.code, kb, kb.state.lineage.base).tip
-            with self.store(mission).branch.locked():
-                (self.git.directory / f"{ref}.lock").unlink(missing_ok=True)
-                self.git.run("update-ref", ref, tip, fields[0] if fields else "")
+        if fields not in ("", f"<{AUTHOR_EMAIL}>"):
+            return
+        tip = build_findings(self.code, kb, lineage.base).tip
+        with branch.locked():
+            clear_leftover(self.git.directory / f"{ref}.lock")
+            self.git.run("update-ref", ref, tip, old or "")
+            noted.write_text(f"{tip} {shown}")
 
-    def _refs(self, mission: str) -> list[str]:
-        name = kb_branch(0).replace("0", mission)
-        return self.git.text(
-            "for-each-ref", "--format=%(refname)", f"refs/heads/{name}", f"refs/remotes/*/{name}"
-        ).split()
+
+def _evidence(kb: Kb) -> str:
+    """It changes whenever the findings do."""
+    state = kb.state
+    shown = state.model_dump_json(include={"created", "lineage", "wins", "outcome", "standing"})
+    return f"{shown} {state.counts.get(Finding.prefix)} {zlib.crc32(kb.files.read(REPORT) or b'')}"

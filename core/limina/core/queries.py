@@ -21,7 +21,7 @@ MAX_PATCH_SHOWN = 30_000
 
 def status(kb: Kb, now: datetime) -> Json:
     state, goal, standing = kb.state, kb.mission.settings.goal, kb.state.standing
-    spent = state.spent(min(now, state.lease.deadline) if state.lease else now)
+    spent = state.spent(now)
     return {
         "mission": state.mission,
         "title": kb.mission.title,

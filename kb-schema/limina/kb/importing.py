@@ -34,6 +34,8 @@ MAX_FILES, MAX_FILE_BYTES, MAX_BYTES = 200_000, 50_000_000, 500_000_000
 _RESERVED = re.compile(
     r"(log|github|library|requests)/.*|research/data/(duels|champion-\w+)/.*"
     r"|mission/(.*\.json|proposals/.*|pushes/.*)|reports/REPORT\.md"
+    # A file with the name of one of our folders would be lost when that folder is made.
+    r"|log|github|library|requests|guidance|runs|lessons|reports|imported(/\d+)?|research(/\w+)?"
 )
 
 

@@ -3,6 +3,7 @@
 EVENTS_PER_CHUNK = 500
 IMPORT_RECORD = "mission/import.json"
 PREFLIGHT = "mission/preflight.json"
+PROPOSALS = "mission/proposals"
 REPORT = "reports/REPORT.md"
 
 
@@ -42,7 +43,7 @@ def duel_path(key: str) -> str:
 
 def proposal_path(number: int, name: str) -> str:
     """`name` is MISSION.md, evaluator.patch or proposal.json."""
-    return f"mission/proposals/{number:03d}/{name}"
+    return f"{PROPOSALS}/{number:03d}/{name}"
 
 
 def log_path(seq: int) -> str:

@@ -22,6 +22,11 @@ Decision = Literal["continue", "pivot", "stop"]
 _ID = re.compile(r"([A-Z]+)([0-9]{1,9})")
 
 
+def qualified(claim: str, imported: bool) -> str:
+    """With the warning that must go wherever an imported note's claim does."""
+    return claim if not imported else f"{claim} ({NOT_REFEREED})" if claim else NOT_REFEREED
+
+
 class Note(BaseModel):
     model_config = ConfigDict(extra="allow", allow_inf_nan=False, defer_build=True)
 
@@ -46,8 +51,7 @@ class Note(BaseModel):
 
     @property
     def label(self) -> str:
-        """Its id, and for an imported note the warning that must go wherever its claim does."""
-        return f"{self.id} ({NOT_REFEREED})" if self.imported else self.id
+        return qualified(self.id, self.imported)
 
     @property
     def links(self) -> list[str]:

@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -50,17 +51,25 @@ class Folder:
         return os.listdir(name) if real else []  # noqa: PTH208
 
 
-class NoFiles:
+class InMemory:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
+        self._files = files
+        self._names: dict[str, dict[str, None]] = defaultdict(dict)
+        for path in files:
+            while path:
+                path, _, name = path.rpartition("/")
+                self._names[path][name] = None
+
     def read(self, path: str) -> bytes | None:
-        return None
+        return self._files.get(path)
 
     def names(self, folder: str) -> list[str]:
-        return []
+        return list(self._names.get(folder, ()))
 
 
 def walk(files: Files, folder: str = "") -> Iterator[str]:
     """The path of every file under `folder`, apart from what git and Obsidian keep for themselves."""
-    for name in sorted(set(files.names(folder)) - {".git", ".obsidian"}):
+    for name in sorted(name for name in files.names(folder) if name.lower() not in (".git", ".obsidian")):
         path = f"{folder}/{name}".lstrip("/")
         yield from walk(files, path) if files.names(path) else [path]
 

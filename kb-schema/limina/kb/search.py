@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from limina.kb.notes import Guidance, GuidanceKind, Hypothesis, Note
+from limina.kb.notes import KINDS, Guidance, GuidanceKind, Hypothesis, Note, qualified
 
 MAX_TERMS = 64
 MANY_CLAIMS, FEWEST_TERMS = 100, 20
 # Part of the index's file name, so that two versions of Limina never share one.
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 _SCHEMA = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS version (name TEXT);
-CREATE TABLE IF NOT EXISTS notes (id TEXT PRIMARY KEY, title TEXT, status TEXT, remark INTEGER);
+CREATE TABLE IF NOT EXISTS notes (id TEXT, title TEXT, status TEXT, remark INTEGER);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(id, title, body, tokenize='porter unicode61');
 CREATE VIRTUAL TABLE IF NOT EXISTS claims USING fts5(title, statement, tokenize='porter unicode61');
 """
@@ -73,7 +73,7 @@ class SearchIndex:
         return self._hits(
             "SELECT id, notes.title, status, snippet(claims, 1, '', '', '…', 32) "
             "FROM claims JOIN notes ON notes.rowid = claims.rowid WHERE claims MATCH ? "
-            "ORDER BY bm25(claims, 2, 1) * (CASE status WHEN 'REJECTED' THEN 1.2 ELSE 1 END), length(id), id "
+            "ORDER BY bm25(claims, 2, 1) * (1 + 0.2 * (status LIKE 'REJECTED%')), notes.rowid "
             "LIMIT ?",
             self._telling(terms(claim)),
             limit,
@@ -91,13 +91,16 @@ class SearchIndex:
         return [Hit(name, title, status, " ".join(excerpt.split())) for name, title, status, excerpt in rows]
 
     def _put(self, note: Note) -> None:
-        fields = note.model_dump(mode="json", include={"verdict", "status", "decision"})
-        status = fields.get("verdict") or fields.get("status") or fields.get("decision") or ""
-        self._db.execute("INSERT OR IGNORE INTO notes (id) VALUES (?)", (note.id,))
-        [row] = self._db.execute("SELECT rowid FROM notes WHERE id = ?", (note.id,)).fetchone()
+        status = next(filter(None, (getattr(note, key, "") for key in ("verdict", "status", "decision"))), "")
         self._db.execute(
-            "UPDATE notes SET title = ?, status = ?, remark = ? WHERE rowid = ?",
-            (note.title, str(status), is_remark(note), row),
+            "REPLACE INTO notes (rowid, id, title, status, remark) VALUES (?, ?, ?, ?, ?)",
+            (
+                row := _row_of(note),
+                note.id,
+                note.title,
+                qualified(str(status), note.imported),
+                is_remark(note),
+            ),
         )
         body = "\n".join(note.text(heading) for heading in note.sections if heading not in _UNSEARCHED)
         self._db.execute(
@@ -109,6 +112,10 @@ class SearchIndex:
                 "REPLACE INTO claims (rowid, title, statement) VALUES (?, ?, ?)",
                 (row, note.title, note.text("Statement")),
             )
+
+
+def _row_of(note: Note) -> int:
+    return list(KINDS).index(note.prefix) * 10**9 + int(note.id.removeprefix(note.prefix))
 
 
 def is_remark(note: Note) -> bool:

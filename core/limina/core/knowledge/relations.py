@@ -32,9 +32,8 @@ def revisions(store: Store, note: Note) -> list[Json]:
     """The commits that changed the note, oldest first."""
     store.branch.fetch_history()
     commit = store.snapshot().commit or ""
-    log = store.branch.git.text(
-        "log", "--reverse", "--format=%H %cI %s", commit, "--", f":(literal)kb/{note.path}"
-    )
+    options = ("--reverse", "--remove-empty", "--no-follow", "--no-show-signature", "--format=%H %cI %s")
+    log = store.branch.git.text("log", *options, commit, "--", f":(literal)kb/{note.path}")
     return [
         dict(zip(("commit", "at", "summary"), line.split(" ", 2), strict=False)) for line in log.splitlines()
     ]

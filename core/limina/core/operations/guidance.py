@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from limina.core.lifecycle import move
 from limina.core.operations.missions import status_of
-from limina.core.operations.proposals import approve
+from limina.core.operations.proposals import approve, last_withdrawn, withdraw
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.errors import Refused
 from limina.kb.notes import Guidance, GuidanceKind, Note
@@ -42,13 +42,18 @@ class Steer:
         kb.emit("guidance", f"{note.id} {kind} from {kb.actor}: {shorten(text, 400)}", note.id)
         if for_agent:
             state.pending.append(note.id)
+        result = {"id": note.id, "kind": kind.value}
         if kind == GuidanceKind.APPROVAL and state.proposal:
             approve(kb, state.proposal)
+        elif kind == GuidanceKind.APPROVAL and (withdrawn := last_withdrawn(kb)):
+            result["text"] = f"Proposal {withdrawn} was withdrawn, so nothing is frozen. Wait for the next."
+        elif for_agent and state.proposal:
+            withdraw(kb, state.proposal, note.id)
         if for_agent and state.waiting_for in ("answer", "approval", "sleep"):
             move(kb, "wake", f"{note.id} arrived, so work goes on.")
         if kind == GuidanceKind.BLOCKER:
             kb.set_active(blocker=text)
-        return status_of(kb) | {"id": note.id, "kind": kind.value}
+        return status_of(kb) | result
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from limina.core.store.store import utc_now
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.errors import BadInput, Refused
 from limina.kb.importing import Imported
-from limina.kb.reader import Kb, NoFiles
+from limina.kb.reader import InMemory, Kb
 from limina.kb.state import Status
 from limina.kb.validate import validate
 
@@ -28,11 +28,11 @@ class ImportNotes:
 
 def check_importable(imported: Imported, processes: int = 1) -> None:
     """Try the import on nothing, so that a kb which cannot be made valid leaves no mission behind."""
-    kb = Transaction(NoFiles(), "", utc_now())
+    kb = Transaction(InMemory({}), "", utc_now())
     CreateMission(1, imported.mission).apply(kb)
     ImportNotes(imported).apply(kb)
     kb.close()
-    if problems := validate(Kb(kb.files), processes).problems:
+    if problems := validate(Kb(InMemory(kb.draft.changes)), processes).problems:
         raise BadInput(
             "\n".join(["The kb cannot be imported until these are mended:", *map(str, problems[:20])])
         )

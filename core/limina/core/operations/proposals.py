@@ -35,12 +35,28 @@ class Propose:
         require_open_to_proposals(kb)
         if not self.proposal.preflight.ok:
             raise Refused("A proposal must pass its preflight.")
-        number = kb.state.proposal = (kb.state.proposal or 0) + 1
+        number = kb.state.proposal = _count(kb) + 1
         kb.write(layout.proposal_path(number, "MISSION.md"), self.mission.render())
         kb.write(layout.proposal_path(number, "evaluator.patch"), self.patch)
         kb.write(layout.proposal_path(number, "proposal.json"), self.proposal)
         wait_for(kb, "approval", f"Proposal {number}, to {self.mission.settings.goal}, needs approval.")
         return status_of(kb) | {"proposal": number}
+
+
+def _count(kb: Kb) -> int:
+    return len(kb.files.names(layout.PROPOSALS))
+
+
+def withdraw(kb: Transaction, number: int, guidance: str) -> None:
+    """It was made before that guidance, so an approval that comes later must not freeze it."""
+    kb.state.proposal = None
+    kb.emit("withdrawn", f"Proposal {number} is withdrawn, since {guidance} came instead of an approval.")
+    kb.set_active(next_step=f"Proposal {number} is withdrawn. Take up {guidance}, and propose again.")
+
+
+def last_withdrawn(kb: Kb) -> int:
+    """The latest proposal's number if it is neither open nor approved, and otherwise 0."""
+    return 0 if kb.state.proposal or kb.state.approved_proposal else _count(kb)
 
 
 def approve(kb: Transaction, number: int) -> None:

@@ -74,6 +74,8 @@ def _without_secrets(value: Any, redactor: Redactor) -> Any:
 
 def _redact(data: bytes, old: bytes | None, redactor: Redactor) -> bytes:
     """Only new lines are redacted: what is recorded never changes, even if it later becomes a secret."""
+    if old and old.endswith(b"\n") and data.startswith(old):
+        return old + redactor.data(data[len(old) :])
     if not old or not redactor.finds(old):
         return redactor.data(data)
     recorded = set(old.splitlines(keepends=True))

@@ -2,6 +2,7 @@
 
 import fcntl
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,10 +14,13 @@ from limina.kb.errors import LiminaError
 
 T = TypeVar("T")
 PATIENCE = 120.0
+_KEPT_IN_REFTABLE = "refs/heads/.invalid"  # what the file HEAD holds in a repository with that ref format
 
+_IN_THE_WAY = "exists; cannot create|directory file conflict"
 _LASTING = re.compile(
     r"error: 40[134]|authentication failed|could not read username|permission.* denied|not found"
-    r"|protected branch|rule violations|hook declined|refusing to|does not appear to be a git repo",
+    r"|protected branch|rule violations|hook declined|refusing to|does not appear to be a git repo"
+    rf"|certificate (problem|verification)|host key verification|{_IN_THE_WAY}",
     re.IGNORECASE,
 )
 
@@ -47,6 +51,15 @@ def patiently(attempt: Callable[[], T], seconds: float = PATIENCE) -> T:
     )(attempt)
 
 
+def clear_leftover(lock_file: Path) -> None:
+    """A person's own `git gc` may hold the lock of any ref for a moment, so a fresh one is waited for."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for _ in range(20):
+            if time.time() - lock_file.stat().st_mtime < 1:
+                time.sleep(0.05)
+        lock_file.unlink()
+
+
 def kb_branch(mission: int) -> str:
     return f"limina/{mission}/kb"
 
@@ -56,11 +69,11 @@ class Branch:
 
     is_remote = False
 
-    def __init__(self, git: Git, mission: int) -> None:
+    def __init__(self, git: Git, mission: int, objects: Objects | None = None) -> None:
         self.git, self.mission = git, mission
         self.name = kb_branch(mission)
         self.ref = f"refs/heads/{self.name}"
-        self.objects = Objects(git)
+        self.objects = objects or Objects(git)
         self._held: tuple[int, ...] = ()
 
     @contextmanager
@@ -71,8 +84,7 @@ class Branch:
         with path.open("w") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             for leftover in self._lock_files():
-                with suppress(FileNotFoundError, NotADirectoryError):
-                    leftover.unlink()
+                clear_leftover(leftover)
             self._held = (file.fileno(),)
             try:
                 yield
@@ -99,15 +111,18 @@ class Branch:
             if old is None and self.git.resolve("refs/heads/limina"):
                 fix = "Rename it with `git branch -m limina NAME`."
                 raise GitError(f"Your branch `limina` stands in the way of {self.name}. {fix}") from error
-            if self.tip() == old:
+            if self.tip() == old and "File exists" not in str(error):
                 raise
             raise TryAgain(str(error)) from error
 
     def _detach_checkouts(self, tip: str | None) -> None:
         """A commit in a checkout that the branch has moved under would undo all that was recorded since."""
         for head in (self.git.directory / "HEAD", *self.git.directory.glob("worktrees/*/HEAD")):
-            if tip and head.read_bytes().strip() == f"ref: {self.ref}".encode():
-                Git(head.parent).run("update-ref", "--no-deref", "HEAD", tip)
+            checkout, target = Git(head.parent), head.read_text(errors="replace").removeprefix("ref:").strip()
+            if target == _KEPT_IN_REFTABLE:
+                target = checkout.text("rev-parse", "--symbolic-full-name", "--revs-only", "HEAD")
+            if tip and target == self.ref:
+                checkout.run("update-ref", "--no-deref", "HEAD", tip)
 
     def tidy(self, commit: str) -> None:
         """Pack loose objects after one commit in 256, whichever process made it. A failure loses nothing."""
@@ -153,7 +168,9 @@ class RemoteBranch(Branch):
     def swap(self, old: str | None, new: str) -> None:
         # A plain push would quietly restore a branch that someone rewound or deleted.
         lease = f"--force-with-lease={self.ref}:{old or ''}"
-        self._talk("push", "--quiet", lease, self.remote.url, f"{new}:{self.ref}")
+        # The user's own `push.gpgSign` or `submodule.recurse` is not meant for this cache.
+        options = ("--quiet", "--no-signed", "--recurse-submodules=no", lease)
+        self._talk("push", *options, self.remote.url, f"{new}:{self.ref}")
         self.git.run("update-ref", self.ref, new, pass_fds=self._held)
 
     def _talk(self, *arguments: str) -> None:
@@ -161,6 +178,8 @@ class RemoteBranch(Branch):
             talk(self.git, self.remote, *arguments, pass_fds=self._held)
         except GitError as error:
             fix = f"The token needs `contents: write`, and no ruleset may protect {self.name}."
+            if re.search(_IN_THE_WAY, str(error)):
+                fix = f"Rename the branch `limina` or `limina/{self.mission}`, which stands in the way."
             raise GitError(f"{error}\n{fix}") from error
 
     def _lock_files(self) -> list[Path]:
