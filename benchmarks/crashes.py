@@ -131,7 +131,7 @@ class Ordeal:
     def work(self, *, kill):
         run, traffic = self.next_run(), self.github.traffic
         folder = Path(tempfile.mkdtemp(dir=self.github.directory))
-        environ = job_environment(run, folder) | provider(self.model)
+        environ = installed.job_environment(run, folder, max_usd=10**9) | provider(self.model)
         process = multiprocessing.get_context("forkserver").Process(target=job, args=(environ,))
         last_push = traffic.pushes + int(self.dice.expovariate(1 / MEAN_PUSHES)) if kill else float("inf")
         process.start()
@@ -202,24 +202,6 @@ class Ordeal:
             "missions": 1,
             "valid": int(not problems),
         }
-
-
-def job_environment(run, folder):
-    (folder / "event.json").write_text(json.dumps({"inputs": run.inputs}))
-    (folder / "temp").mkdir()
-    inputs = {"TASK": "work", "MAX_USD": 10**9, "HAND_OVER_MINUTES": 330}
-    about = {"EVENT_NAME": run.event, "EVENT_PATH": folder / "event.json", "STEP_SUMMARY": folder / "summary"}
-    about |= {"RUN_ID": run.id, "RUN_ATTEMPT": len(run.attempts), "SHA": run.sha, "ACTOR": run.actor}
-    about |= {
-        "API_URL": run.repo.github.api_url,
-        "SERVER_URL": run.repo.github.url,
-        "REPOSITORY": run.repo.name,
-    }
-    environ = {"HOME": folder, "RUNNER_TEMP": folder / "temp", "LIMINA_TOKEN": run.start()}
-    environ |= {"PATH": f"{Path(sys.base_prefix) / 'bin'}{os.pathsep}{os.environ['PATH']}"}
-    environ |= {f"GITHUB_{name}": value for name, value in about.items()}
-    environ |= {f"LIMINA_INPUT_{name}": value for name, value in inputs.items()}
-    return {name: str(value) for name, value in environ.items()}
 
 
 def mission(seed, kills):

@@ -28,7 +28,6 @@ from pathlib import Path
 import psutil
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from prometheus_client.parser import text_string_to_metric_families
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -46,7 +45,7 @@ from tests.fake_github.repository import Repository
 from tests.fake_github.traffic import Limits
 from tests.github.installed import install, open_form, site_of, work_runs
 
-REPOSITORIES, DISTINCT, COPIES = 200, 10, 5
+REPOSITORIES, OWNERS, DISTINCT, COPIES = 200, 4, 10, 5
 NOTE = "/limina note "
 LANES = 4  # deliveries in flight at once
 
@@ -102,7 +101,7 @@ def paused_missions(github, app):
     site = site_of(first, github.token(app.login, permissions=rights, repository=first))
     MissionSync(site, 1, Holder(kind="process", place=app.login, id=1, start=0), app.login).sync()
     for number in range(REPOSITORIES):
-        name = f"acme/r{number}"
+        name = f"owner{number % OWNERS}/r{number}"
         repo = github.repositories[name] = Repository(github, name, "alice", private=True)
         shutil.copytree(first.git.directory, repo.git.directory)
         repo.labels = dict(first.labels)
@@ -150,18 +149,9 @@ def audit(repo):
     return recorded.count(0) + unanswered(repo), sum(max(count - 1, 0) for count in counts)
 
 
-def metric(replica, name, **labels):
-    families = text_string_to_metric_families(replica.http.get("/metrics").text)
-    samples = [sample for family in families for sample in family.samples if sample.name == name]
-    return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
-
-
 def wait_until_idle(*replicas):
-    quiet = 0
-    while quiet < 3:
-        time.sleep(0.5)
-        busy = (metric(each, "limina_app_backlog", state=s) for each in replicas for s in ("due", "running"))
-        quiet = 0 if any(busy) else quiet + 1
+    for replica in replicas:
+        replica.wait_until_idle(looks=12)
 
 
 def measure(folder):
@@ -178,7 +168,8 @@ def measure(folder):
         repos = list(paused_missions(github, app))
         survivor, victim = (stack.enter_context(Replica(folder, app.environment())) for _ in range(2))
         wait_until_idle(survivor, victim)
-        app.install(*repos)
+        for owner in range(OWNERS):
+            app.install(*repos[owner::OWNERS])
         deliveries = list(talk(app, repos))
 
         with ProcessPoolExecutor(1, spawn) as sender:
@@ -206,9 +197,9 @@ def measure(folder):
             "left_to_the_sweep": left,
             "p99_ratio_to_bare_fastapi": round(cuts["app"][98] / cuts["bare"][98], 2),
             **{f"p{p}_ms_{name}": round(cuts[name][p - 1] * 1000, 2) for p in (50, 99) for name in cuts},
-            "syncs_by_the_survivor": int(metric(survivor, "limina_app_tasks_total", backlog="sync")),
+            "syncs_by_the_survivor": int(survivor.metric("limina_app_tasks_total", backlog="sync")),
             "memory_mb": psutil.Process(survivor.process.pid).memory_info().rss // 2**20,
-            "cache_mb": round(metric(survivor, "limina_app_cache_bytes") / 2**20),
+            "cache_mb": round(survivor.metric("limina_app_cache_bytes") / 2**20),
         }
 
 

@@ -3,6 +3,7 @@
 Times include the fake GitHub, which runs in this process and checks its own answers.
 """
 
+from contextlib import redirect_stdout
 from dataclasses import asdict
 
 from limina.app.github_app.events import Thread
@@ -76,7 +77,7 @@ def of_the_app(github):
 
 
 def measure(quick):
-    with unlimited_github() as github:
+    with unlimited_github() as github, redirect_stdout(None):  # A job prints its log.
         costs = {(what, where): cost for what, where, cost in (*of_jobs(github), *of_the_app(github))}
     rows = [("Sync", "Input", "Seconds", "Requests", "304s", "Writes", "Fetches", "Pushes", "KB")]
     for place, cost in costs.items():

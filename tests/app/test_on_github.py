@@ -135,7 +135,7 @@ def test_only_people_and_only_repositories_with_the_app(hosted):
     assert not any(each in hosted.server.log for each in (token, *hosted.tokens.values()))
 
 
-def test_a_session_works_on_any_replica_and_a_sign_in_only_where_it_began(hosted, replica):
+def test_a_session_works_on_any_replica_until_it_is_ended_and_a_sign_in_only_where_it_began(hosted, replica):
     def begin(browser):
         return browser.get(browser.get("/login/github?next=//other.example").headers["location"])
 
@@ -151,3 +151,7 @@ def test_a_session_works_on_any_replica_and_a_sign_in_only_where_it_began(hosted
     assert replica.client().get("/v1/me", headers={"Cookie": f"{name}={session}"}).json() == {
         "login": "alice"
     }
+
+    browser.post("/logout", headers={"Origin": hosted.server.url})
+    copy = replica.client().get("/v1/projects/acme/search", headers={"Cookie": f"{name}={session}"})
+    assert copy.status_code == 401

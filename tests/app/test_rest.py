@@ -157,6 +157,18 @@ def test_a_listed_origin_may_call_with_a_token_but_not_with_the_cookie(local):
         assert browser.post(f"{PROJECT}/missions", json={}, headers=headers).status_code == status
 
 
+def test_signing_out_ends_a_copy_of_the_cookie_and_no_other_session(local):
+    browser, other, copy = (local.client() for _ in range(3))
+    for each in (browser, other):
+        each.get(local.printed["link"])
+    copy.cookies.update(browser.cookies)
+    assert copy.get("/v1/me").is_success
+
+    browser.post("/logout", headers={"Origin": local.url})
+
+    assert [each.get("/v1/me").status_code for each in (browser, copy, other)] == [401, 401, 200]
+
+
 def test_an_agent_steers_and_reviews_through_mcp(story, local):
     story.experiment(11)
     where = {"owner": "local", "name": "repo", "mission": story.number}

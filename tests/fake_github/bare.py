@@ -63,7 +63,8 @@ class Bare:
             content = content if isinstance(content, bytes) else content.encode()
             return b"data %d\n%s\n" % (len(content), content)
 
-        stream = f"commit refs/scratch\nmark :1\ncommitter {by} <{by}@users.noreply.invalid> now\n".encode()
+        header = f"commit refs/scratch\nmark :1\ncommitter {by} <{by}@users.noreply.invalid> now\n"
+        stream = bytearray(header.encode())
         stream += data(message) + (f"from {parent}\n".encode() if parent else b"")
         for path, content in files.items():
             stream += (

@@ -123,6 +123,30 @@ def bot_says(issue):
     return [body.partition("\n")[2] for body in own if not body.startswith("<!-- limina:status")]
 
 
+def job_environment(run, folder, **inputs):
+    """What a runner gives the Action's entry point for a queued `work` run, which this starts."""
+    (folder / "event.json").write_text(json.dumps({"inputs": run.inputs}))
+    (folder / "temp").mkdir()
+    inputs = {"task": "work", "max_usd": 100, "hand_over_minutes": 330} | inputs
+    given = {f"LIMINA_INPUT_{name.upper()}": value for name, value in inputs.items()} | {
+        "PATH": f"{Path(sys.base_prefix) / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "HOME": folder,
+        "RUNNER_TEMP": folder / "temp",
+        "GITHUB_EVENT_NAME": run.event,
+        "GITHUB_EVENT_PATH": folder / "event.json",
+        "GITHUB_STEP_SUMMARY": folder / "summary.md",
+        "GITHUB_RUN_ID": run.id,
+        "GITHUB_RUN_ATTEMPT": len(run.attempts),
+        "GITHUB_SHA": run.sha,
+        "GITHUB_ACTOR": run.actor,
+        "GITHUB_API_URL": run.repo.github.api_url,
+        "GITHUB_SERVER_URL": run.repo.github.url,
+        "GITHUB_REPOSITORY": run.repo.name,
+        "LIMINA_TOKEN": run.start(),
+    }
+    return {name: str(value) for name, value in given.items()}
+
+
 class Worker:
     """The Action's entry point for a queued `work` run, as a process of this environment's Python.
 
@@ -131,25 +155,7 @@ class Worker:
 
     def __init__(self, run, folder, env=None, **inputs):
         self.run, self.folder = run, Path(tempfile.mkdtemp(prefix="job-", dir=folder))
-        (self.folder / "event.json").write_text(json.dumps({"inputs": run.inputs}))
-        (self.folder / "temp").mkdir()
-        inputs = {"task": "work", "max_usd": 100, "hand_over_minutes": 330} | inputs
-        given = {f"LIMINA_INPUT_{name.upper()}": value for name, value in inputs.items()} | {
-            "PATH": f"{Path(sys.base_prefix) / 'bin'}{os.pathsep}{os.environ['PATH']}",
-            "HOME": self.folder,
-            "RUNNER_TEMP": self.folder / "temp",
-            "GITHUB_EVENT_NAME": run.event,
-            "GITHUB_EVENT_PATH": self.folder / "event.json",
-            "GITHUB_STEP_SUMMARY": self.folder / "summary.md",
-            "GITHUB_RUN_ID": run.id,
-            "GITHUB_RUN_ATTEMPT": len(run.attempts),
-            "GITHUB_SHA": run.sha,
-            "GITHUB_ACTOR": run.actor,
-            "GITHUB_API_URL": run.repo.github.api_url,
-            "GITHUB_SERVER_URL": run.repo.github.url,
-            "GITHUB_REPOSITORY": run.repo.name,
-            "LIMINA_TOKEN": run.start(),
-        }
+        given = job_environment(run, self.folder, **inputs)
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "limina.action.job"],

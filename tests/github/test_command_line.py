@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from limina.core.github.install import FILES
+from limina.core.github.install import FILES, settings_warnings
 from limina.core.github.location import WORKFLOW_PATH
 from tests import tiny
 from tests.github.installed import ACTION, assert_valid, kb_of, open_form, sync, work_runs
@@ -56,6 +56,24 @@ def test_init_installs_files_that_the_linters_pass_and_keeps_edits(github, termi
 
     assert workflow.read_text() == own.replace(ACTION, "acme/limina@v2")
     assert repo.actions_may_open_pulls and "Pin a full commit id" in second["warnings"][-1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"rules": {"deletion": "*", "non_fast_forward": "*/kb", "required_signatures": "main"}}, None),
+        ({"rules": {"required_signatures": "*", "non_fast_forward": "*"}}, "(non_fast_forward, required_sig"),
+        ({"allowed_actions": "selected"}, "must be on the list"),
+        ({"allowed_actions": None}, "Actions are off"),
+        ({"branch": "limina"}, "stands in the way"),
+    ],
+)
+def test_init_warns_of_what_would_stop_the_first_mission(github, settings, warning):
+    repo = github.create_repository(private=True)
+    repo.commit({"a": "1"}, branch=settings.get("branch", "work"))
+    vars(repo).update(settings)
+    client = repo.client("alice")
+    assert [warning in each for each in settings_warnings(client, client.info())] == [True] * bool(warning)
 
 
 def test_a_mission_is_made_started_and_steered_by_comments_in_the_users_name(repo, terminal):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from limina.core.github.sync import notices
+from limina.core.github.errors import RateLimited
+from limina.core.github.sync import intake, notices
 from limina.core.github.sync.dispatch import Dispatch, start_dispatched
 from limina.kb.errors import BadInput
 from limina.kb.notes import Guidance
@@ -108,6 +109,7 @@ def test_a_text_that_changed_after_the_start_command_needs_approval(repo):
     issue.comment("/limina start", by="bob")
     repo.github.advance(10)
     issue.edit(tiny.mission_text(target=99))
+    issue.comment("Any news?", by="mallory")
     sync(repo)
     assert notices.CHANGED in bot_says(issue)[0] and work_runs(repo) == []
 
@@ -116,6 +118,41 @@ def test_a_text_that_changed_after_the_start_command_needs_approval(repo):
     assert (kb.state.status, kb.mission.settings.target.value) == ("RUNNING", 99)
     assert [note.text("Message") for note in kb.all(Guidance)] == ["Go gently."]
     assert "limina" in issue.labels
+
+
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        (lambda issue: issue.edit(form("Something else.")), notices.CHANGED),
+        (lambda issue: issue.edit(title="Something else"), notices.CHANGED),
+        (lambda issue: issue.edit(form("Something else."), by="helper[bot]"), notices.NOT_BY_AN_EDITOR),
+        (lambda issue: issue.touch(), None),
+    ],
+    ids=["the body", "the title", "by a bot", "added to a project"],
+)
+def test_only_an_edit_holds_a_form_back(repo, change, doubt):
+    issue = open_form(repo)
+    repo.github.advance(10)
+    change(issue)
+    sync(repo)
+    assert [doubt in text for text in bot_says(issue)] == [True] * bool(doubt)
+    assert len(work_runs(repo)) == (doubt is None)
+
+
+def test_a_flood_of_strangers_is_worked_off_across_rate_limits(github, repo, monkeypatch):
+    monkeypatch.setattr(intake, "DEEDS_PER_PUSH", 10)
+    issue = open_form(repo)
+    for number in range(30):
+        issue.comment("Me too.", by=f"visitor{number}")
+    pause = issue.comment("/limina pause")
+    github.traffic.limits.job_per_hour = 28
+
+    with pytest.raises(RateLimited):
+        sync(repo)
+    github.advance(3600)
+    sync(repo)
+
+    assert pause.reactions == ["eyes"]
 
 
 def test_a_broken_mission_gets_one_reply_and_starts_once_it_is_fixed(repo):

@@ -102,10 +102,11 @@ def test_a_passing_fault_in_a_run_is_tried_again(repo, monkeypatch, error):
 
 
 def test_a_failed_download_of_the_engine_is_passing(tmp_path, monkeypatch):
-    (tmp_path / "base.installed").touch()
+    (tmp_path / "work.installed").touch()
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setattr("limina.action.locks.INSTALLER", tmp_path / "missing.sh")
     with pytest.raises(EngineFailure, match="Could not install") as raised:
-        install_engine("codex", RunOptions({}))  # With no environment, the script ends before pip.
+        install_engine("codex", RunOptions({}))
     assert is_transient(raised.value)
 
 

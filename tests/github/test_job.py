@@ -69,7 +69,7 @@ def test_a_job_hands_over_a_lost_one_is_replaced_and_a_cancelled_one_pauses(repo
     def holds_the_lease(worker):
         return (lease := kb_of(repo).state.lease) and lease.holder.id == worker.run.id
 
-    with Worker(work_runs(repo)[0], tmp_path, hand_over_minutes=0.25) as worker:
+    with Worker(work_runs(repo)[0], tmp_path, hand_over_minutes=0.12) as worker:
         assert worker.wait() == "success" and "its time was up" in worker.log, worker.log
     with Worker(work_runs(repo)[1], tmp_path) as worker:
         eventually(lambda: holds_the_lease(worker))

@@ -2,7 +2,7 @@
 
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from limina.core.github.models import Role
@@ -91,13 +91,30 @@ def test_a_mistake_does_nothing_and_gets_a_hint(body, hint):
 
 
 PIECES = ["/limina stop", "/limina", "\n", "\r\n", "```", "> ", "-- ", " ", "word", "<!--", "***@***:", "F1 "]
+PIECES += ["\n    ", "\n### Settings\n", "## Context\n", "---\n", "# ", "run: "]
+texts = st.lists(st.sampled_from(PIECES)).map("".join)
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from([None, "INTERRUPT"]))
-def test_what_the_command_line_sends_as_guidance_is_never_a_command(text, kind):
-    [heard] = wishes(as_comment(Steer(f"{text} end", kind and GuidanceKind(kind))))
-    assert isinstance(heard, Steer if kind else Remark) and "end" in heard.text
+@given(texts, st.sampled_from([None, "INTERRUPT", "COMMENT"]))
+@example("    /limina stop", None)
+@example("Mail\nbob ***@***: ", "COMMENT")
+@example("\ufeff", None)
+def test_what_the_command_line_sends_as_guidance_arrives_whole_and_is_never_a_command(text, kind):
+    assume(text.strip())
+    [heard] = wishes(as_comment(Steer(text, kind and GuidanceKind(kind))))
+    assert isinstance(heard, Steer if kind else Remark)
+    assert "".join(text.split()) in "".join(heard.text.split())
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(texts, st.sampled_from(FORM_LABELS))
+def test_whatever_is_typed_into_the_form_is_refused_or_read_back_the_same(text, field):
+    try:
+        mission = read_issue("T", form(**{field: text}))
+    except BadInput:
+        return
+    assert read_issue(mission.title, issue_body(mission)) == mission
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from datetime import timedelta
 from limina.core.github.location import WATCHDOG
 from limina.core.github.sync.mission import MissionSync
 from limina.core.github.sync.schedule import EndAttempt
+from limina.core.github.sync.watchdog import candidates, sweep
 from limina.core.lease import lease_for
 from limina.core.operations.control import Checkpoint
 from limina.core.operations.guidance import Steer
@@ -14,7 +15,7 @@ from limina.core.operations.runs import TakeLease
 from limina.core.store.command import Command
 from limina.core.store.pace import BURST, Pace
 from limina.kb.state import Holder
-from tests.github.installed import bot_says, kb_of, open_form, site_of, sync, watchdog, work_runs
+from tests.github.installed import bot_says, in_a_job, kb_of, open_form, site_of, sync, watchdog, work_runs
 
 APP = Holder(kind="process", place="app", id=1, start=0)
 
@@ -62,6 +63,19 @@ def test_a_sleeping_mission_is_woken_and_a_forgotten_question_stops_costing_minu
     issue.comment("The first.")
     sync(repo)
     assert (len(work_runs(repo)), repo.workflows.disabled) == (3, set())
+
+
+def test_the_watchdog_fetches_no_mission_that_has_long_rested_until_its_pull_request_changes(github, repo):
+    open_form(repo).comment("/limina pause")
+    sync(repo)
+    github.advance(8 * 86400)
+    before = github.traffic.count("git/fetch")
+    in_a_job(repo, sweep)
+    assert github.traffic.count("git/fetch") == before
+
+    repo.commit({"a": "1"}, branch="limina/1/findings")
+    repo.open_pull("limina/1/findings")
+    assert candidates(repo.client(), github.now()) == {1: True}
 
 
 def test_a_dispatch_whose_answer_is_lost_is_not_repeated_and_a_refused_one_says_why(github, repo):

@@ -1,9 +1,11 @@
 import socket
 
+import httpx
 import pytest
 
 from limina.core.github import errors
 from limina.core.github.client import GitHubRepository
+from limina.core.github.failures import explain
 from limina.core.github.models import Account, Role
 
 
@@ -46,6 +48,17 @@ def test_a_secondary_limit_is_waited_out(github, client, issue, waits, limit, ex
     github.traffic.throttle(times=2, **limit)
     client.create_comment(1, "Once")
     assert (waits, len(issue.comments)) == (expected, 1)
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "error"),
+    [
+        (422, "Validation Failed: was submitted too quickly", errors.RateLimited),
+        (403, "Commenting is disabled on issues with more than 2500 comments", errors.Locked),
+    ],
+)
+def test_githubs_other_words_for_a_limit(status, message, error):
+    assert isinstance(explain(httpx.Response(status, json={"message": message}), "comment"), error)
 
 
 def test_the_hourly_limit_is_waited_out_only_within_the_clients_patience(github, client, issue, waits):

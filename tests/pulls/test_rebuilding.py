@@ -1,7 +1,6 @@
 import pytest
 
 from limina.action import standalone
-from limina.core.champion import with_files
 from limina.core.lifecycle import is_due
 from limina.core.operations.control import Checkpoint, Control
 from limina.core.operations.experiments import RecordSamples
@@ -196,7 +195,7 @@ def test_a_rejection_that_arrives_while_the_referee_measures_fails_nothing(world
 def test_a_proposed_evaluator_is_merged_with_the_first_win_and_asks_nothing(make_world):
     world = make_world(goal=None, measure=None, engine=None, knobs=None, deterministic=None)
     base = world.state.lineage.base_tree
-    tree = with_files(world.code, base, {"judge.sh": world.code.files(base)["score.sh"]})
+    tree = world.code.with_files(base, {"judge.sh": world.code.files(base)["score.sh"]})
     proposal = Proposal(tree=tree, text="Like so.", preflight=world.kb.preflight)
     world.do(Propose(mission(measure="sh judge.sh"), world.code.diff(base, tree), proposal))
     world.do(Steer("", GuidanceKind.APPROVAL), Configure(EngineName.TUNER))

@@ -15,7 +15,7 @@ from limina.action.lab.experiments import Experiments
 from limina.action.options import RunOptions
 from limina.action.supervisor.run import leased_lab, run_mission
 from limina.action.workspace import ManagedWorkspace
-from limina.core.champion import restore_champion, with_files
+from limina.core.champion import restore_champion
 from limina.core.code import Code, Entry
 from limina.core.git import Git
 from limina.core.github.pulls import PullRequests
@@ -135,8 +135,8 @@ class World:
             path: git.text("hash-object", "-w", "--stdin", stdin=text.encode())
             for path, text in files.items()
         }
-        candidate = with_files(
-            self.code, champion, {path: Entry("100644", blob) for path, blob in blobs.items()}
+        candidate = self.code.with_files(
+            champion, {path: Entry("100644", blob) for path, blob in blobs.items()}
         )
         hypothesis = f"H{self.state.counts.get('H', 0) + 1:03d}"
         patch, title = self.code.diff(champion, candidate), f"Change {', '.join(files)}"

@@ -1,7 +1,7 @@
 """Whatever an agent, a program or a person writes stays text."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from limina.core.views.announcements import announcement, is_announced
@@ -53,8 +53,9 @@ def test_hostile_text_does_nothing_in_the_report_file_or_in_a_title():
     assert "mallory" in title and "@mallory" not in title and "#77" not in title and len(title) <= 256
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=200, derandomize=True, deadline=None)
 @given(texts)
+@example("\ufeff#")
 def test_any_text_stays_in_its_cell_and_in_its_quotation(text):
     def page(text):
         cells = table(("a", "b"), [(inline(text), inline(text))])

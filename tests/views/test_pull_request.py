@@ -8,6 +8,7 @@ from limina.core.views.page import report_page
 from limina.core.views.pull_request import check_run, pull_request
 from limina.core.views.report import report_file
 from limina.core.views.status import status_comment
+from limina.kb.notes import Finding
 from tests.views import scenes
 from tests.views.rendering import text_of
 from tests.views.scenes import GUARDED, WEB, Change, Scene
@@ -109,3 +110,13 @@ def test_the_holdouts_samples_are_never_shown():
     assert kb.measurement("E001").holdout_pairs[0].candidate.metrics["score"] == 7779
     views = [status_comment(kb, WEB), report_file(kb), report_page(kb), *check_run(kb, WEB, "E001")]
     assert not re.search("7,?77[19]", "".join([*views, *pull_request(kb, WEB, ["E001", "E004"])]))
+
+
+def test_a_long_report_has_every_finding_and_only_the_wins_and_the_latest_in_full(monkeypatch):
+    monkeypatch.setattr("limina.core.views.report.IN_FULL", 1)
+    kb = scenes.researched().kb
+    findings, wins = kb.all(Finding), {win.finding for win in kb.state.wins}
+    report = report_file(kb)
+    assert set(re.findall(r"(?m)^### (F\d+)", report)) == wins | {findings[-1].id}
+    assert sorted(re.findall(r"(?m)^(?:###|-) (F\d+)", report)) == [note.id for note in findings]
+    assert "## Earlier findings" in report

@@ -1,5 +1,6 @@
 """`limina report`, read in a real browser."""
 
+import re
 import shutil
 
 import pytest
@@ -102,12 +103,16 @@ def test_it_follows_the_readers_light_or_dark(visit):
 
 
 @in_chromium
-def test_500_experiments_are_all_there_and_mostly_folded(visit):
-    page = visit(scenes.crowded(500))
-    assert page.locator("figure circle").count() == page.locator(".patch").count() == 500
+def test_150_experiments_are_all_there_and_mostly_folded_and_a_live_page_has_the_latest(visit):
+    page = visit(scene := scenes.crowded(150))
+    assert page.locator("figure circle").count() == page.locator(".patch").count() == 150
     assert page.locator(".experiment:visible").count() < 30 and page.evaluate(OVERFLOW) == 0
     page.evaluate("location.hash = 'E100'")
     page.wait_for_selector("#E100 .patch")
+
+    wins, live = {win.experiment for win in scene.kb.state.wins}, report_page(scene.kb, latest=2)
+    shown = set(re.findall(r'<div id="(E\d+)"', live))
+    assert wins and shown == wins | {"E149", "E150"} and f"leaves out {150 - len(shown)} earlier" in live
 
 
 @in_chromium

@@ -10,6 +10,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from limina.app.github_app.webhooks import WEBHOOK_PATH
 from limina.app.problems import problem
 from limina.app.settings import Settings, host_of
 
@@ -21,6 +22,8 @@ _SAFETY = [
     (b"x-frame-options", b"DENY"),
     (b"referrer-policy", b"same-origin"),
 ]
+# Machines call these all the time, and the metrics count them.
+_UNLOGGED = ("/livez", "/readyz", "/metrics", WEBHOOK_PATH)
 log = logging.getLogger("limina.requests")
 
 
@@ -95,6 +98,6 @@ class Observed:
             method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
             self._count.labels(method, route, status).inc()
             self._seconds.labels(route).observe(seconds)
-            if status >= 400 or route not in ("/livez", "/readyz", "/metrics"):
+            if status >= 400 or route not in _UNLOGGED:
                 fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
                 log.info("request", extra=fields | {"login": scope.get("limina.login")})

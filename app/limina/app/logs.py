@@ -26,7 +26,7 @@ class JsonFormatter(logging.Formatter):
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
         text = json.dumps(line, default=str)
-        # A request's line holds nothing that its sender wrote, and is on the webhook's path.
+        # A request's line holds nothing that its sender wrote.
         return text if record.name == "limina.requests" else self._redactor.text(text)
 
 

@@ -11,8 +11,6 @@ from limina.kb.notes import Experiment
 from limina.kb.reader import Kb
 from limina.kb.state import Overlay, Win
 
-with_files = Code.with_files
-
 
 def evaluator_patches(kb: Kb) -> list[str]:
     number = kb.state.approved_proposal

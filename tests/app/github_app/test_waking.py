@@ -69,7 +69,7 @@ def test_a_dead_job_is_replaced_at_once_and_a_sleeper_is_woken_on_time(github, a
     class Sleep:
         def apply(self, kb):
             move(kb, "wait", "Asleep.")
-            kb.state.wake_at = kb.now + timedelta(seconds=4)
+            kb.state.wake_at = kb.now + timedelta(seconds=2)
             return EndAttempt(ledger_of(kb).attempt.title).apply(kb)
 
     with running(app):
@@ -91,7 +91,7 @@ def test_the_lease_of_a_replica_that_died_is_taken_when_it_runs_out(github, app,
     issue = open_form(repo)
     sync(repo)
     dead = TakeLease(
-        Holder(kind="process", place=app.login, id=1, start=0), github.now() + timedelta(seconds=4)
+        Holder(kind="process", place=app.login, id=1, start=0), github.now() + timedelta(seconds=2)
     )
     site_of(repo).store(1).execute(Command(dead, HARNESS))
     issue.comment("/limina pause")

@@ -102,8 +102,6 @@ def list_all_comments(call):
 
 @operation("issues/create-comment")
 def create_comment(call):
-    if len(_issue(call).comments) >= 2500:
-        raise Refusal(403, "Commenting is disabled on issues with more than 2500 comments")
     if _issue(call).locked and not call.repo.has_role(call.login, "write"):
         raise Refusal(403, "Unable to create comment because issue is locked.")
     return 201, shapes.comment(_writable(call, _issue(call)).comment(call.body["body"], by=call.login))

@@ -24,7 +24,8 @@ from limina.core.views import facts
 from limina.core.views.page import report_page
 from limina.kb.state import Status
 
-RECENT_EVENTS = 30
+# A live page is drawn anew after every event.
+RECENT_EVENTS, LATEST_NOTES = 30, 50
 _POLICY = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; "
     "connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -76,7 +77,7 @@ def router(gate: Gate, *, is_local: bool) -> APIRouter:
         at = InMission(gate.directory.open(caller, f"{owner}/{name}"), caller, mission)
         kb, role = at.kb, at.project.role
         # All but the page's own markup is escaped, so these tags can only be its own.
-        report = report_page(kb).partition("<main>")[2].rpartition("</main>")[0]
+        report = report_page(kb, LATEST_NOTES).partition("<main>")[2].rpartition("</main>")[0]
         return render(
             "mission.html",
             login=caller.login,

@@ -31,7 +31,7 @@ class Roster:
         self._lock = threading.Lock()
         self._seen: set[str] = set()
         self._followed: dict[str, set[str]] = defaultdict(set)
-        self._to_set_up: dict[str, set[str]] = defaultdict(set)
+        self._to_set_up: dict[str, dict[str, None]] = defaultdict(dict)  # each in order of waiting
         self._set_ups: Counter[str] = Counter()
 
     def next_round(self, installed: list[str]) -> list[str]:
@@ -40,7 +40,7 @@ class Roster:
             self._set_ups.clear()
             self._seen &= set(installed)
             followed = [name for names in self._followed.values() for name in names]
-            waiting = [n for names in self._to_set_up.values() for n in sorted(names)[:SET_UPS_PER_OWNER]]
+            waiting = [n for names in self._to_set_up.values() for n in list(names)[:SET_UPS_PER_OWNER]]
             return [
                 *followed,
                 *waiting,
@@ -67,16 +67,16 @@ class Roster:
             return name in followed
 
     def may_set_up(self, name: str) -> bool:
-        """If not, a later round comes back to it."""
         with self._lock:
-            if self._set_ups[owner := _owner(name)] >= SET_UPS_PER_OWNER:
-                self._to_set_up[owner].add(name)
-                return False
-            self._set_ups[owner] += 1
-            return True
+            self._set_ups[_owner(name)] += 1
+            return self._set_ups[_owner(name)] <= SET_UPS_PER_OWNER
+
+    def set_up_later(self, name: str) -> None:
+        with self._lock:
+            self._to_set_up[_owner(name)][name] = None
 
     def drop(self, name: str) -> None:
         """No round comes back to it."""
         with self._lock:
             self._followed[_owner(name)].discard(name)
-            self._to_set_up[_owner(name)].discard(name)
+            self._to_set_up[_owner(name)].pop(name, None)

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from threading import Event
@@ -69,15 +69,14 @@ class Worker:
         self.roster.drop(name := repository.name)
         if repository.pulls(SET_UP_BRANCH, state="all") or repository.info().archived:
             return
-        try:
+        with suppress(EmptyRepository):
             tip = repository.default_tip()
-        except EmptyRepository:
-            self.roster.look_again(name)
-            return
-        if self.roster.may_set_up(name):
-            with self.installations.client(name, Purpose.SET_UP) as writer:
-                propose_set_up(writer, tip, self.pin)
-            log.info("Opened the set-up pull request in %s.", name)
+            if self.roster.may_set_up(name):
+                with self.installations.client(name, Purpose.SET_UP) as writer:
+                    propose_set_up(writer, tip, self.pin)
+                log.info("Opened the set-up pull request in %s.", name)
+                return
+        self.roster.set_up_later(name)
 
     def _sync(self, repository: GitHubRepository, thread: Thread) -> float | None:
         if thread.is_pull:

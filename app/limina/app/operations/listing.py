@@ -1,8 +1,8 @@
 """Missions as lists show them, in one project or across many."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal
+from typing import Literal, TypeVar
 
 from limina.app.identity.access import Access
 from limina.app.operations.define import Visit
@@ -15,6 +15,8 @@ from limina.core.views.headline import headline
 from limina.kb.errors import LiminaError
 from limina.kb.state import Status
 
+T = TypeVar("T")
+R = TypeVar("R")
 Show = Literal["current", "drafts", "archived", "all"]
 _SHOWN = {
     "current": set(Status) - {Status.ARCHIVED},
@@ -23,6 +25,14 @@ _SHOWN = {
     "all": set(Status),
 }
 AT_ONCE = 8
+
+
+def several_at_once(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """For what may wait for GitHub. Results keep their order, and few are made beyond those taken."""
+    for first in range(0, len(items), AT_ONCE):
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            results = list(pool.map(function, items[first : first + AT_ONCE]))
+        yield from results
 
 
 def summary(project: Access, store: Store) -> Json:
@@ -66,18 +76,22 @@ class Listing:
 
         names = sorted(visit.directory.projects(visit.caller), key=str.lower)
         ahead = [name for name in names if _position(name, 0) > self._cursor]
-        with ThreadPoolExecutor(AT_ONCE) as pool:
-            batches = (pool.map(enter, ahead[at : at + AT_ONCE]) for at in range(0, len(ahead), AT_ONCE))
-            return self.of(project for batch in batches for project in batch if project)
+        return self.of(filter(None, several_at_once(enter, ahead)))
 
     def _missions(self, project: Access) -> Iterator[Json]:
-        for number in reversed(project.missions()):
+        def read(number: int) -> Json | None:
             try:
-                if _position(project.name, number) > self._cursor:
-                    found = summary(project, project.store(number))
-                    yield from [found] * (found["status"] in self._statuses)
+                return summary(project, project.store(number))
             except LiminaError as error:
                 self._skip(f"{project.name}#{number}", error)
+                return None
+
+        ahead = [
+            each for each in reversed(project.missions()) if _position(project.name, each) > self._cursor
+        ]
+        return (
+            found for found in several_at_once(read, ahead) if found and found["status"] in self._statuses
+        )
 
     def _skip(self, what: str, error: LiminaError) -> None:
         if isinstance(error, BadToken | Unavailable):

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from limina.app.operations import shapes
 from limina.app.operations.define import Api, Download, InMission, InProject
+from limina.app.operations.listing import several_at_once
 from limina.app.operations.paging import LIMIT, Cursor, Limit, Page, in_order, page, position
 from limina.core import queries
 from limina.core.knowledge.analytics import analytics
@@ -61,20 +62,19 @@ def review_mission(at: InMission) -> Json:
 @api("GET /search", Page[shapes.Hit])
 def search(at: InProject, query: Query, cursor: Cursor = "", limit: Limit = LIMIT) -> Json:
     """Search the notes of every mission. Each mission's best hit comes before any second best."""
-    ranked = [
-        [
-            {"mission": number} | hit
-            for hit in queries.search(at.project.store(number), query, HITS_PER_MISSION)
-        ]
-        for number in reversed(at.project.missions())
-    ]
+
+    def hits(number: int) -> list[Json]:
+        found = queries.search(at.project.store(number), query, HITS_PER_MISSION)
+        return [{"mission": number} | hit for hit in found]
+
+    ranked = several_at_once(hits, at.project.missions()[::-1])
     return in_order((hit for rank in zip_longest(*ranked) for hit in rank if hit), cursor, limit)
 
 
 @api("GET /analytics", shapes.Analytics)
 def get_project_analytics(at: InProject) -> Json:
     """Count what all missions used and found, in total and by day."""
-    return analytics(at.project.store(number).read() for number in at.project.missions())
+    return analytics(several_at_once(lambda number: at.project.store(number).read(), at.project.missions()))
 
 
 @api("GET /analytics", shapes.Analytics)
@@ -94,8 +94,8 @@ def export_mission(at: InMission) -> Download:
     """Get a mission's `kb/` folder as a zip file. The same kb gives the same bytes."""
     snapshot, packed = at.store.snapshot(), io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for path in snapshot.walk("kb"):
+        for path, data in snapshot.files("kb").items():
             entry = zipfile.ZipInfo(path)
             entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, snapshot.read(path) or b"", zipfile.ZIP_DEFLATED)
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return Download(f"mission-{at.number}.zip", "application/zip", packed.getvalue())

@@ -1,7 +1,7 @@
 """Figures in words, as plain text. First among them, the line that says how far a mission has come."""
 
 from limina.kb.reader import Kb
-from limina.kb.text import number
+from limina.kb.text import number, told_apart
 
 
 def headline(kb: Kb) -> str | None:
@@ -18,11 +18,7 @@ def headline(kb: Kb) -> str | None:
 
 def arrow(before: float, after: float) -> str:
     """With as many digits as it takes to tell the two apart."""
-    shown = number(before), number(after)
-    for digits in range(5, 11):
-        if before != after and shown[0] == shown[1]:
-            shown = f"{before:,.{digits}g}", f"{after:,.{digits}g}"
-    return " → ".join(shown)
+    return " → ".join(told_apart(before, after))
 
 
 def percent(before: float, after: float) -> str:

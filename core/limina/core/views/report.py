@@ -7,11 +7,17 @@ from limina.core.views.markdown import bullets, paragraphs, section
 from limina.kb.notes import Experiment, Finding, Hypothesis
 from limina.kb.reader import Kb
 
+# GitHub shows no diff of a file above 500 KB. Earlier findings that did not win get one line each.
+IN_FULL = 200
+
 
 def report_file(kb: Kb) -> str:
     """It leaves out the status and the spend, so that the commit changes only when the evidence does."""
     experiments = {note.id: note for note in kb.all(Experiment)}
     findings, account, mission = kb.all(Finding), facts.final_account(kb), kb.state.mission
+    wins = {name for win in kb.state.wins for name in win.experiments}
+    earlier = [note for note in findings[:-IN_FULL] if note.experiment not in wins]
+    in_full = [note for note in findings[:-IN_FULL] if note.experiment in wins] + findings[-IN_FULL:]
     concluded = {finding.experiment for finding in findings}
     others = (note for note in experiments.values() if note.finished and note.id not in concluded)
     body = paragraphs(
@@ -25,13 +31,20 @@ def report_file(kb: Kb) -> str:
             facts.caveats(kb.state, (note for note in experiments.values() if not note.imported))
         ),
         section("## Final account", account and block(account)),
-        section("## Findings", *(_finding(kb, note, experiments[note.experiment]) for note in findings)),
+        section(
+            "## Earlier findings", bullets(_briefly(note, experiments[note.experiment]) for note in earlier)
+        ),
+        section("## Findings", *(_finding(kb, note, experiments[note.experiment]) for note in in_full)),
         section(
             "## Experiments without a finding",
             bullets(f"{note.id} {inline(note.title)}: {_outcome(kb, note)}" for note in others),
         ),
     )
     return f"{body}\n"
+
+
+def _briefly(finding: Finding, experiment: Experiment) -> str:
+    return f"{finding.id} {inline(finding.title)}: {facts.verdict_name(experiment)} in {experiment.id}"
 
 
 def _finding(kb: Kb, finding: Finding, experiment: Experiment) -> str:

@@ -10,7 +10,7 @@ from limina.core.github.errors import GitHubError, Locked, NotFound, Uncertain
 from limina.core.github.issue_page.labels import STATUS_LABELS
 from limina.core.github.issue_page.markers import Posted, find_posted, marked, unmarked
 from limina.core.github.issue_page.pace import Pace
-from limina.core.github.models import ACTIONS_BOT, Comment
+from limina.core.github.models import ACTIONS_BOT, Comment, Issue
 from limina.core.github.sync.record import apps_of
 from limina.core.store.store import Store
 from limina.core.views.announcements import announcement, is_announced
@@ -42,12 +42,19 @@ class IssuePage:
         self._published: Kb | None = None
         self._waiting_edit: Kb | None = None
         self._locked = False
+        self._known_until: int | None = None  # the last epoch of the lease whose posts we know
+
+    def assume(self, kb: Kb, comments: list[Comment], issue: Issue) -> None:
+        """What was read after `kb`. Only a holder of the lease posts, so it holds until another has."""
+        with self._lock:
+            self._see(kb, comments, issue)
+            self._known_until = None if kb.state.lease else kb.state.epoch
 
     def is_behind(self) -> bool:
         """Whether `publish` has work. It needs no lease, and only reads the issue and its comments."""
         with self._lock:
-            kb = self._store.read()
-            self._look(kb)
+            if (kb := self._store.read()).state.epoch != self._known_until:
+                self._look(kb)
             status, wanted = self._posted.status, status_comment(kb, self._repository.web_url)
             current = status and without_clock(unmarked(status.body)) == without_clock(wanted)
             unposted = not self._locked and (status is None or self._news(kb))
@@ -63,23 +70,24 @@ class IssuePage:
             idle = kb is self._published or (kb is self._waiting_edit and not self._may_edit())
             if not final and (now < self._next_try or (idle and not look) or not self._pace.allows(now)):
                 return
+            known, self._known_until = self._known_until == epoch - 1 and final, None
             try:
-                self._persist(kb, look, final)
+                self._persist(kb, look, final, known)
             except GitHubError:
                 self._epoch, self._next_try = None, self._store.clock() + AFTER_AN_ERROR
                 raise
-            self._epoch = epoch
+            self._epoch, self._known_until = epoch, epoch if known else None
 
-    def _persist(self, kb: Kb, look: bool, final: bool) -> None:
+    def _persist(self, kb: Kb, look: bool, final: bool, known: bool) -> None:
         for _ in range(UNCERTAIN_RETRIES):
             with suppress(Uncertain):
-                return self._catch_up(kb, look, final)
-            look = True
-        return self._catch_up(kb, look, final)
+                return self._catch_up(kb, look, final, known)
+            look, known = True, False
+        return self._catch_up(kb, look, final, known)
 
-    def _catch_up(self, kb: Kb, look: bool, final: bool) -> None:
+    def _catch_up(self, kb: Kb, look: bool, final: bool, known: bool) -> None:
         self._published = self._waiting_edit = None
-        if look or (self._news(kb) and not self._locked):
+        if not known and (look or (self._news(kb) and not self._locked)):
             self._look(kb)
         while self._posted.extra:
             self._repository.delete_comment(self._posted.extra.pop().id)
@@ -109,12 +117,16 @@ class IssuePage:
         return True
 
     def _look(self, kb: Kb) -> None:
-        known, number = self._posted.announced, self._store.mission
-        self._posted = find_posted(self._repository.comments(number), self._bots | apps_of(kb), kb)
+        number = self._store.mission
+        self._see(kb, self._repository.comments(number), self._repository.issue(number))
+
+    def _see(self, kb: Kb, comments: list[Comment], issue: Issue) -> None:
+        known = self._posted.announced
+        self._posted = find_posted(comments, self._bots | apps_of(kb), kb)
         self._posted.announced = max(
             known, self._posted.announced, key=lambda event: event.seq if event else 0
         )
-        self._labels = {name.lower() for name in self._repository.issue(number).labels} & _OUR_LABELS
+        self._labels = {name.lower() for name in issue.labels} & _OUR_LABELS
         self._next_look, self._published = self._store.clock() + BETWEEN_LOOKS, None
 
     def _news(self, kb: Kb) -> list[Event]:

@@ -88,6 +88,8 @@ class MissionSync:
         return self._sync()
 
     def _sync(self) -> None:
+        self.store.refresh()
+        before = self.store.read() if self.store.exists() else None
         try:
             issue = self.repository.issue(self.number)
         except NotFound:
@@ -95,9 +97,10 @@ class MissionSync:
                 raise
             self.store.execute(Hear("deleted", (Close(),)).command(HARNESS))
             return
-        self.store.refresh()
         intake = Intake(self.repository, self.store, issue)
         intake.require_branch()
+        if before:
+            self.page.assume(before, intake.on_the_issue, issue)
         if self.store.exists():
             # First, so that `/limina resume` after a cancel comes after the pause.
             settle_attempt(self.repository, self.store)

@@ -1,6 +1,8 @@
 """Filling the page's templates. Everything in them is escaped."""
 
+from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
@@ -11,7 +13,7 @@ from limina.core.views.markdown import counted
 from limina.core.views.page.plot import plot
 from limina.kb.measurement import Verdict
 from limina.kb.notes import ChallengeReview, Experiment, Finding, Hypothesis, Run
-from limina.kb.reader import Kb
+from limina.kb.reader import Kb, N
 from limina.kb.text import clean, number
 
 # Of a long list, the wins and this many of the newest are unfolded.
@@ -20,8 +22,18 @@ MAX_PATCH_SHOWN = 200_000
 _LINE_KINDS = {"+": "added", "-": "removed", "@": "hunk"}
 
 
-def report_page(kb: Kb) -> str:
-    experiments, hypotheses = kb.all(Experiment), kb.all(Hypothesis)
+def report_page(kb: Kb, latest: int | None = None) -> str:
+    """With `latest`, it has only the wins and that many of the newest notes of each kind."""
+
+    def some(kind: type[N], also: Iterable[str] = ()) -> list[N]:
+        notes = {note.id: note for note in islice(kb.newest(kind), latest)}
+        notes |= {name: note for name in set(also) - notes.keys() if isinstance(note := kb.find(name), kind)}
+        return sorted(notes.values(), key=lambda note: (len(note.id), note.id))
+
+    experiments = some(Experiment, (name for win in kb.state.wins for name in win.experiments))
+    linked = [name for note in experiments for name in (*note.parents, *note.links)]
+    hypotheses = some(Hypothesis, (name for name in linked if name.startswith(Hypothesis.prefix)))
+    findings = some(Finding, (name for name in linked if name.startswith(Finding.prefix)))
     tests: dict[str, list[Experiment]] = {note.id: [] for note in hypotheses}
     for note in experiments:
         for hypothesis in note.parents:
@@ -38,10 +50,11 @@ def report_page(kb: Kb) -> str:
             experiments=experiments,
             hypotheses=hypotheses,
             tests=tests,
-            findings={note.experiment: note for note in kb.all(Finding)},
+            findings={note.experiment: note for note in findings},
             reviews={note.target_id: note for note in kb.all(ChallengeReview)},
             unfolded=unfolded | {parent for note in wins for parent in note.parents},
-            runs=kb.all(Run),
+            runs=some(Run),
+            left_out=kb.state.counts.get(Experiment.prefix, 0) - len(experiments) if latest else 0,
             plot=plot(kb, experiments),
         )
     )
