@@ -9,6 +9,8 @@ PACKAGED := $(shell find workflows examples -type f -not -name '*.pyc')
 
 # Where this is set, every process would compile all of Limina again.
 unexport PYTHONDONTWRITEBYTECODE
+# The programs that .ci/run installs.
+export PATH := $(CURDIR)/.tools/programs/bin:$(PATH)
 
 .PHONY: demo test lint bench lock dev
 

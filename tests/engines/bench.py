@@ -35,6 +35,7 @@ class Meter:
 
     spent = False
     refusals = 0
+    last = None
 
     def admit(self, ceiling):
         if self.spent:
@@ -42,7 +43,7 @@ class Meter:
             raise Refused("All $20 are spent.")
 
     def settle(self, ceiling, used):
-        pass
+        self.last = ceiling, used
 
 
 class Bench:

@@ -68,7 +68,8 @@ def test_a_spent_budget_ends_the_turn_until_it_is_raised(bench, engine):
     assert bench.turn(engine, [Say("Back.")]) == "Back."
 
 
-def test_a_provider_or_proxy_that_is_gone_is_transient(bench):
+def test_a_provider_or_proxy_that_is_gone_is_transient(bench, monkeypatch):
+    monkeypatch.setattr(f"limina.action.engines.{bench.name}_settings.RETRIES", 0)
     with ExitStack() as proxy_running, socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         proxy = proxy_running.enter_context(bench.open_proxy(f"http://127.0.0.1:{deaf.getsockname()[1]}"))

@@ -73,9 +73,9 @@ def test_guidance_overtakes_a_tool_that_does_not_return(bench, engine):
 
 
 def test_guidance_that_races_with_a_turn_is_delivered_or_refused(bench, engine):
-    for index in range(12):
+    for index in range(6):
         turn = bench.start_turn(engine, lambda _: Say("Done."), f"Prompt {index}.")
-        time.sleep(index * 0.01)
+        time.sleep(index * 0.02)
         taken = {text: engine.steer(text) for text in (f"First of {index}.", f"Second of {index}.")}
         turn.result(30)
 

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 from limina.action.engines.protocol import Activity
 from limina.action.sandbox.protocol import Access
+from limina.kb.usage import CostSource
 from tests.engines.bench import INSTRUCTIONS, Ticker
 from tests.scripted_model import Call, Say, Shell
 
@@ -26,6 +27,11 @@ def test_the_agent_edits_a_file_and_calls_a_tool(bench, engine):
     assert bench.turn(engine, [Say("Still here.")]) == "Still here."
     [request] = bench.model.requests
     assert "Registered H001." in request.text
+
+    # A newer engine's default model may need a newer price list.
+    ceiling, used = bench.meter.last
+    assert ceiling.cost_sources == used.cost_sources == [CostSource.PRICE_LIST]
+    assert used.tokens == 110 and 0 < used.usd < ceiling.usd
 
     offered = request.text
     assert "hypothesize" in offered

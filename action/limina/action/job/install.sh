@@ -5,11 +5,12 @@
 set -euo pipefail
 locks="$(dirname "$0")/../../../../requirements"
 
-# A set-up step may have put an older Python first, for the mission's own use.
+# A set-up step may have put another Python first, for the mission's own use: an old one, or one without our wheels.
+describe='import pip, sys; print(sys.base_prefix, sys.version)
+sys.exit(sys.version_info < (3, 11) or sys.implementation.name != "cpython" or "t" in sys.abiflags)'
 for python in python3 /usr/bin/python3 ""; do
   [ -n "$python" ] || { echo "Limina needs Python 3.11 or later, with pip, as python3." >&2; exit 1; }
-  identity=$("$python" -I -c 'import pip, sys; print(sys.base_prefix, sys.version); sys.exit(sys.version_info < (3, 11))' \
-    2>/dev/null) && break
+  identity=$("$python" -I -c "$describe" 2>/dev/null) && break
 done
 name=$({ echo "$identity"; cat "$locks"/*.lock; } | sha256sum)
 venv="${RUNNER_TOOL_CACHE:-$RUNNER_TEMP}/limina/${name:0:16}"
