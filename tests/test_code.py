@@ -44,6 +44,39 @@ def test_a_real_conflict_is_refused(tmp_path, theirs):
         code.apply(moved, code.diff(base, win))
 
 
+def test_a_patch_reaches_into_folders_and_swaps_them_with_files(tmp_path):
+    before = {"a/b/c": "1", "a/b/d": "2", "a.b": "3", "e/f/only": "4", "file": "5", "folder/in": "6"}
+    emptied = {"a/b/c": "7", "e/f/only": None, "file": None, "folder/in": None}
+    code, old, middle, new = trees(tmp_path, before, emptied, {"file/in": "8", "new\nline/x": "9"})
+    new = code.with_files(new, {"folder": code.files(new)["a.b"]})
+
+    assert code.apply(old, code.diff(old, middle)) == middle
+    assert code.apply(old, patch := code.diff(old, new)) == new
+    assert code.apply(new, code.diff(new, old)) == old
+    assert code.contains(new, patch) and not code.contains(old, patch)
+    assert code.with_files(old, {path: edit.new for path, edit in code.edits(old, new).items()}) == new
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("a", "a/b"), ("a/b", "a")])
+def test_a_patch_does_not_replace_what_stands_in_its_way(tmp_path, ours, theirs):
+    code, base = trees(tmp_path, {"f": "1"})
+    win, moved = (code.with_files(base, {path: code.files(base)["f"]}) for path in (ours, theirs))
+
+    with pytest.raises(PatchConflict):
+        code.apply(moved, code.diff(base, win))
+
+
+def test_a_persons_git_settings_change_no_tree(tmp_path, monkeypatch):
+    code, old, new, other = trees(tmp_path, {"f": lines()}, {"f": lines(d="win")}, {"f": "other"})
+    git(code.git.directory, "replace", new, other)
+    git(code.git.directory, "config", "core.splitIndex", "true")
+    monkeypatch.setenv("GIT_DIFF_OPTS", "--unified=0")
+
+    assert b"\n c\n-d\n+win\n" in (patch := code.diff(old, new))
+    assert code.apply(old, patch) == new
+    assert not list(code.git.directory.glob("sharedindex*"))
+
+
 def test_an_unknown_revision_is_named(tmp_path):
     (code,) = trees(tmp_path)
 

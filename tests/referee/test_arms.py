@@ -109,6 +109,63 @@ def test_a_kept_set_up_is_taken_up_only_as_it_was_left(make_bench):
     assert set_ups(token="another") == []
 
 
+@pytest.fixture(params=[True, False], ids=["layers", "copies"])
+def with_or_without_layers(request, sandbox, monkeypatch):
+    monkeypatch.setattr(sandbox, "has_layers", request.param)
+
+
+@pytest.mark.usefixtures("with_or_without_layers")
+def test_an_arm_has_its_trees_files_and_no_others(make_bench):
+    files = {
+        "src/a/b/gone": "",
+        "src/folder/in": "",
+        "src/file": "",
+        "src/half/gone": "",
+        "src/half/kept": "",
+    }
+    files |= {"src/a/.gitattributes": "* text", ".gitattributes": "*.txt eol=crlf"}
+    bench = make_bench(
+        files, measure="find src | sort | xargs; wc -c src/*.txt | sed 's/^/METRIC score=/;s/ src.*//'"
+    )
+    write(bench.repository, dict.fromkeys(["src/folder/in", "src/file"]))
+    (bench.repository / "src/folder").rmdir()
+    git(bench.repository, "rm", "-rq", "src/a", "src/half/gone")
+    edits = {"src/folder": "", "src/file/in": "", "src/new.txt": "a\n"}
+
+    assert bench.value(edits) == len("a\r\n")
+    listed = "src src/file src/file/in src/folder src/half src/half/kept src/new.txt src/value"
+    assert bench.logs["candidate-measure.log"].splitlines()[0] == listed
+
+
+@pytest.mark.usefixtures("with_or_without_layers")
+def test_what_run_rewrites_under_the_scorers_feet_is_noticed(make_bench):
+    files = {"data/key": "1", "src/run.sh": "true"}
+    bench = make_bench(files, run="sh src/run.sh", deterministic=True)
+    for script, path in [
+        ("cp -p data/key /tmp; printf 2 > data/key; touch -r /tmp/key data/key", "data/key"),
+        ("rm data/key", "data/key"),
+        ("rm -r data", "data/key"),
+        ("rm -r data; mkdir data", "data/key"),
+        ("mkdir json; touch json/__init__.py", "json/__init__.py"),
+    ]:
+        assert f"wrote `{path}`" in bench.experiment({"src/run.sh": script, "src/value": "11"}).reason
+    harmless = "true <> data/key; mkdir build; touch build/json.py data/new"
+    assert bench.experiment({"src/run.sh": harmless, "src/value": "11"}).verdict == "WIN"
+
+
+def test_a_kept_arm_is_repaired_for_the_next_candidate_and_not_copied_again(make_bench):
+    bench = make_bench(
+        {"src/build.sh": ""}, setup="sh src/build.sh", measure="ls . ~ src | grep -c left || true"
+    )
+    kept, inodes = bench.folder / "kept", set()
+    for edits, left in [({"src/build.sh": "touch left ~/left", "src/left": ""}, 3), ({"src/value": "9"}, 0)]:
+        bench.referee = bench.new_referee(kept)
+        assert bench.value(edits) == left
+        bench.referee.close()
+        inodes.add(stamps(kept / "arms/arm-1")["checkout/score.sh"])
+    assert len(inodes) == 1
+
+
 def test_without_a_sandbox_an_install_points_at_its_own_arm(tmp_path):
     settings = {"setup": "test -e ~/where || pwd > ~/where", "measure": 'cat "$(cat ~/where)/src/value"'}
     with Unconfined(tmp_path / "sandbox") as sandbox:

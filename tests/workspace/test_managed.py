@@ -1,11 +1,17 @@
+import mmap
 import os
 import shutil
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
+from limina.action.workspace import ManagedWorkspace
 from limina.action.workspace.folder import Folder
+from limina.core.code import Code
+from limina.core.git import Git
+from limina.core.redaction import Redactor
 from limina.kb.errors import LiminaError
 from tests.repositories import commit, git, make_repository, write
 from tests.workspace.sites import ANSWER, FILES, edit_in_disguise, every_object, make_site, open_site
@@ -167,6 +173,73 @@ def test_unchanged_files_are_not_read_again(tmp_path, monkeypatch):
     site.workspace.reset(site.champion)
 
     assert opened == {"src/app.py"}
+
+
+def test_only_folders_in_which_something_happened_are_looked_into(tmp_path, monkeypatch):
+    site = make_site(tmp_path, files={"lib/deep/a.py": "x"})
+    site.changes()
+    site.write({"src/app.py": "speed = 2\n"})
+    entered, directory = set(), Folder.directory
+    monkeypatch.setattr(Folder, "directory", lambda self, path="": entered.add(path) or directory(self, path))
+
+    assert site.changes().paths == ["src/app.py"]
+    assert entered == {"", "src"}
+
+
+@pytest.mark.parametrize("watches", ["enough", "too few"])
+def test_no_roundabout_edit_is_missed(tmp_path, monkeypatch, watches):
+    if watches == "too few":
+        (allowance := tmp_path / "allowance").write_text("1")
+        monkeypatch.setattr("limina.action.workspace.watcher._ALLOWANCE", allowance)
+    site = make_site(tmp_path, files={"src/deep/er/a.py": "1"})
+    file = site.path / "src/deep/er/a.py"
+
+    def through_a_hard_link():
+        site.write({"build/other": ""})
+        (link := site.path / "build/link").hardlink_to(file)
+        assert site.changes().paths == []
+        link.write_text("2")
+        link.unlink()
+
+    def through_a_mapping():
+        with file.open("r+b") as opened, mmap.mmap(opened.fileno(), 0) as mapping:
+            mapping[:] = b"2"
+
+    def by_swapping_a_folder_above():
+        site.write({"build/deep/er/a.py": "2"})
+        (site.path / "src/deep").rename(site.path / "build/old")
+        (site.path / "build/deep").rename(site.path / "src/deep")
+
+    def after_more_events_than_the_kernel_keeps():
+        for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) // 2 + 1):
+            os.utime(site.path / "score.py")
+        file.write_text("2")
+
+    for edit in (
+        through_a_hard_link,
+        through_a_mapping,
+        by_swapping_a_folder_above,
+        after_more_events_than_the_kernel_keeps,
+    ):
+        assert site.changes().paths == []
+        edit()
+        assert site.changes().paths == ["src/deep/er/a.py"], edit.__name__
+        site.workspace.reset(site.champion)
+
+
+def test_a_partial_clone_gives_the_files_without_their_history(tmp_path):
+    commit(full := make_repository(tmp_path / "full", FILES), {"src/app.py": "speed = 2\n"}, "Second")
+    git(full, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--quiet", "--filter=blob:none", f"file://{full}", "partial")
+    code = Code(Git(tmp_path / "partial/.git"))
+    settings = {"base_commit": "HEAD", "champion_tree": code.tree_of("HEAD"), "hidden": ()}
+
+    workspace = ManagedWorkspace.create(code, tmp_path / "workspace", **settings, redactor=Redactor())
+
+    assert git(workspace.path, "show", "HEAD:src/app.py") == "speed = 2"
+    assert git(workspace.path, "status", "--porcelain") == git(workspace.path, "fsck") == ""
+    with pytest.raises(LiminaError, match=r"lacks .?src/app\.py.* without `--filter`"):
+        workspace.reset(code.tree_of("HEAD~"))
 
 
 def test_a_huge_sparse_file_is_refused_unread(tmp_path):

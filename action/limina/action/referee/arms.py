@@ -51,8 +51,8 @@ class Arms:
         if not (kept and self._take_up(kept)):
             remove(folder)
             self._generated = self._build(self.base, self.source, commands, "base")
+            self._base_ready = time.time()
         self.hidden = self.source.check_out_hidden(folder / "hidden")
-        self._base_ready = time.time()
         inside = commands.sandbox.inside
         self.movable = inside(self.base.room).home == inside(room_in(folder)).home
 
@@ -67,6 +67,7 @@ class Arms:
         return Inventory(
             made_with=self._made_with,
             base=self.base.kept(),
+            base_ready=self._base_ready,
             arms=listed(self._arms),
             revisions=listed(self._revisions),
             generated=[*map(os.fsencode, self._generated)],
@@ -84,7 +85,7 @@ class Arms:
         if kept.made_with != self._made_with or not (base := Arm.taken_up(kept.base, self.folder)):
             return False
         self.base, self._arms, self._revisions = base, intact(kept.arms), intact(kept.revisions)
-        self._generated = set(map(os.fsdecode, kept.generated))
+        self._generated, self._base_ready = set(map(os.fsdecode, kept.generated)), kept.base_ready
         self.tests_passed = {(self.base.tree, script): n for script, n in kept.tests_passed.items()}
         for stale in set(self.folder.iterdir()) - {a.folder for a in (base, *self._arms, *self._revisions)}:
             remove(stale)

@@ -40,7 +40,7 @@ class Source:
         self.visible = dict(self.files)
         for path in self.hidden:
             del self.visible[path]
-        self._attributes = {p: entry for p, entry in self.visible.items() if p.endswith(".gitattributes")}
+        self.attributes = {p: entry for p, entry in self.visible.items() if p.endswith(".gitattributes")}
 
     @cached_property
     def secret(self) -> frozenset[str]:
@@ -66,7 +66,7 @@ class Source:
         folder.mkdir(parents=True)
         if not self.hidden:
             return {}
-        self._write(self._attributes | self.hidden, folder)
+        self._write(self.attributes | self.hidden, folder)
         shared, places = self.folders, set()
         for path in self.hidden:
             parents = ancestors(path)
@@ -84,7 +84,7 @@ class Source:
             for parent in PurePosixPath(path).parents[:-1]:
                 folder.remove_if_empty(str(parent))
         with scratch_over(self.code.git.directory / "objects", like=self.tree) as scratch:
-            scratch.check_out(self._attributes | written, fresh := scratch.new_folder())
+            scratch.check_out(self.attributes | written, fresh := scratch.new_folder())
             for path in written:
                 folder.copy_in(path, fresh / path)
 
@@ -92,8 +92,8 @@ class Source:
         """Make a layer that has these edits' effect over this tree's checkout."""
         checkout.mkdir(parents=True)
         written = {path: edit.new for path, edit in edits.items() if edit.new}
-        self._write(self._attributes | written, checkout)
-        for path in self._attributes.keys() - written.keys():  # Only git needed them.
+        self._write(self.attributes | written, checkout)
+        for path in self.attributes.keys() - written.keys():  # Only git needed them.
             Folder(checkout).remove(path)
         if deleted := edits.keys() - written.keys():
             staying = _folders_of((self.visible.keys() - deleted) | written.keys())

@@ -28,6 +28,7 @@ class Draft:
 def layered_draft(arm: Arm, source: Source) -> Iterator[Draft]:
     below = [*(room_in(layer).checkout for layer in arm.room.layers), arm.room.checkout]
     with temporary(arm.folder.parent) as layer:
+        room_in(layer).checkout.mkdir()
         room = replace(arm.room, layers=[layer, *arm.room.layers])
         yield Draft(room, lambda: _written_in_layer(room_in(layer).checkout, below, source))
 

@@ -1,7 +1,7 @@
 """What is wrong or risky in a mission's settings, judged from the files alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -9,9 +9,11 @@ from limina.action.referee.checkouts import Source
 from limina.action.referee.evaluation import OWN_METRICS
 from limina.action.referee.programs import BENCHMARK, BUILD, COMPILED, SCRIPT, TEST, programs
 from limina.action.workspace.rules import SUBMODULE, quoted
-from limina.core.git import GitError
+from limina.core.git import GitError, separated
 from limina.kb.globs import matcher
 from limina.kb.settings import Settings
+
+MOST_PATHSPECS = 500
 
 
 @dataclass
@@ -32,7 +34,7 @@ def inspect(settings: Settings, source: Source) -> Remarks:
         remarks.warnings.append(
             f"{quoted(module)} is a submodule, which stays empty unless `setup` clones it."
         )
-    if mentions(source, "filter=lfs", ":(glob)**/.gitattributes"):
+    if source.attributes and mentions(source, "filter=lfs", ":(glob)**/.gitattributes"):
         remarks.warnings.append(
             "Files in Git LFS are only pointers here. Have `setup` download any that you need."
         )
@@ -41,13 +43,18 @@ def inspect(settings: Settings, source: Source) -> Remarks:
 
 def mentions(source: Source, pattern: str, *pathspecs: str) -> list[str]:
     """The text files that have a line matching an extended regular expression."""
+    # Both of the `--no-` options undo settings that people have.
+    options = ("-I", "-l", "-z", "-E", "--no-color", "--no-recurse-submodules")
     try:
-        found = source.code.git.run(
-            "grep", "-I", "-l", "-z", "-E", "-e", pattern, source.tree, "--", *pathspecs
-        )
+        found = source.code.git.run("grep", *options, "-e", pattern, source.tree, "--", *pathspecs)
     except GitError:  # It also fails when it finds nothing.
         return []
-    return [name.partition(":")[2] for name in found.decode(errors="surrogateescape").split("\0")[:-1]]
+    return [name.partition(":")[2] for name in separated(found)]
+
+
+def among(paths: Collection[str]) -> list[str]:
+    """Pathspecs that spare `mentions` reading the other files, unless there are too many for that."""
+    return [f":(literal){path}" for path in paths] if len(paths) <= MOST_PATHSPECS else []
 
 
 def _paths(settings: Settings, source: Source, editable: list[str], remarks: Remarks) -> None:
@@ -160,4 +167,4 @@ def _loopholes(settings: Settings, source: Source, editable: list[str]) -> Itera
 def _printers(source: Source, name: str, editable: list[str]) -> list[str]:
     literal = re.sub(r"[^\w@-]", ".", name)
     pattern = rf"(print|echo|log|write|puts).*[^[:alnum:]_]{literal}[\"']? *[:=]"
-    return sorted(set(editable).intersection(mentions(source, pattern)))
+    return sorted(set(editable).intersection(mentions(source, pattern, *among(editable))))

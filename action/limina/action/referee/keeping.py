@@ -30,6 +30,7 @@ class Inventory(BaseModel):
 
     made_with: str
     base: KeptArm
+    base_ready: float
     arms: list[KeptArm]
     revisions: list[KeptArm]
     generated: list[bytes]

@@ -1,4 +1,4 @@
-"""Layers over a room. Bubblewrap mounts none before 0.11, which Ubuntu 24.04 lacks, so `unshare` goes first."""
+"""Layers over a room. The bubblewrap of Ubuntu 24.04 cannot mount them, so `unshare` goes first."""
 
 import os
 import shutil

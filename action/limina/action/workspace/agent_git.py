@@ -10,7 +10,7 @@ from limina.action.workspace.rules import LITTER
 from limina.action.workspace.scratch import Scratch, hash_name
 from limina.action.workspace.survey import Stamp, stamp
 from limina.core.code import Code, Entry, index_records
-from limina.core.git import AUTHOR_EMAIL, AUTHOR_NAME
+from limina.core.git import AUTHOR_EMAIL, AUTHOR_NAME, GitError
 
 _BRANCH = "refs/heads/work"
 _UNDER_WAY = ("index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -61,10 +61,13 @@ class AgentGit:
         intact = self._intact()
         if not intact or champion != self.shown:
             self.shown = None
-            visible = self._update_index(scratch.directory / "index", like=champion)
-            tree = champion if self.base else visible
+            tree = self._update_index(scratch.directory / "index", like=champion)
             if not intact:
-                self._start(tree, scratch)
+                try:
+                    self._start(tree, scratch)
+                except GitError:  # A partial clone lacks the files of earlier commits.
+                    self.base = None
+                    self._start(tree, scratch)
             self._head = self._first
             if tree != self.code.tree_of(self._first):
                 self._head = self._commit(tree, "The champion", "-p", self._first)

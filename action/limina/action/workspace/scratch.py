@@ -1,6 +1,7 @@
 """A throwaway repository that can read ours. What we have not screened yet goes no further than this."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -61,7 +62,18 @@ class Scratch(Git):
     def check_out(self, entries: Mapping[str, Entry], folder: Path) -> Path:
         """Write files as a clone would, by the `.gitattributes` among them. Return their index."""
         env = self.new_index(entries) | {"GIT_WORK_TREE": str(folder)}
-        self.run("checkout-index", "--all", "--index", env=env, cwd=folder)
+        try:
+            self.run("checkout-index", "--all", "--index", env=env, cwd=folder)
+        except GitError as error:
+            if not (
+                missing := re.search(
+                    r"(?:unable to read sha1 file of|cannot read object \w+) (.+)", str(error)
+                )
+            ):
+                raise
+            raise GitError(
+                f"This clone lacks {missing[1]}. Use one that was made without `--filter`."
+            ) from error
         return Path(env["GIT_INDEX_FILE"])
 
     def check_in(self, folder: Path, paths: Iterable[str], known: Mapping[str, Entry]) -> dict[str, Entry]:
