@@ -2,6 +2,7 @@ import pytest
 
 from limina.core.code import Code, PatchConflict
 from limina.core.git import Git
+from limina.core.replaying import applied, contained
 from limina.kb.errors import BadInput
 from tests.repositories import commit, git, make_repository
 
@@ -75,6 +76,22 @@ def test_a_persons_git_settings_change_no_tree(tmp_path, monkeypatch):
     assert b"\n c\n-d\n+win\n" in (patch := code.diff(old, new))
     assert code.apply(old, patch) == new
     assert not list(code.git.directory.glob("sharedindex*"))
+
+
+def test_a_replay_is_noted_and_made_again_once_its_tree_is_pruned(tmp_path, monkeypatch):
+    code, base = trees(tmp_path, {"f": "1"})
+    win = code.with_files(base, {"g": code.files(base)["f"]})
+    patch = code.diff(base, win)
+    assert applied(code, base, patch) == win
+    assert (contained(code, base, patch), contained(code, win, patch)) == (False, True)
+    with monkeypatch.context() as without:
+        without.delattr(Code, "index")
+        assert (applied(code, base, patch), contained(code, base, patch)) == (win, False)
+
+    git(code.git.directory, "prune")
+
+    assert not code.git.resolve(f"{win}^{{tree}}")
+    assert list(code.files(applied(code, base, patch))) == ["f", "g"]
 
 
 def test_an_unknown_revision_is_named(tmp_path):

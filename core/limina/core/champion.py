@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import accumulate
 
 from limina.core.code import Code, PatchConflict
+from limina.core.replaying import applied
 from limina.kb import layout
 from limina.kb.errors import LiminaError
 from limina.kb.notes import Experiment
@@ -68,7 +70,7 @@ def _patched(code: Code, kb: Kb, commit: str, patches: Sequence[str]) -> list[st
         raise LiminaError(
             f"The mission stands on commit {commit}, which is not here. Run `git fetch origin {commit}`."
         )
-    return list(accumulate(map(kb.data, patches), code.apply, initial=code.tree_of(commit)))
+    return list(accumulate(map(kb.data, patches), partial(applied, code), initial=code.tree_of(commit)))
 
 
 def _check(tree: str, expected: str) -> None:

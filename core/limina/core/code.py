@@ -105,11 +105,15 @@ class Code:
 
     def contains(self, tree: str, patch: bytes) -> bool:
         """Whether the change is in `tree` already."""
-        try:
-            with open_trees(self.git) as trees, self.index(self._touched(trees, tree, patch)) as env:
-                self.git.run(*_APPLY, "--reverse", "--check", stdin=patch, env=env)
-        except (GitError, PatchConflict):
+        if not patch:
             return False
+        with open_trees(self.git) as trees, self.index(self._touched(trees, tree, patch)) as env:
+            try:
+                self.git.run(*_APPLY, "--reverse", "--check", stdin=patch, env=env)
+            except GitError as error:
+                if "error: " not in str(error):  # It was killed, or could not start.
+                    raise
+                return False
         return True
 
     def _touched(self, trees: Trees, tree: str, patch: bytes) -> dict[str, Entry]:

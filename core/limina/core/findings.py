@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from limina.core.code import Code, Entry, PatchConflict
+from limina.core.replaying import applied, contained
 from limina.kb.notes import Experiment, Finding
 from limina.kb.reader import Kb
 from limina.kb.state import Win
@@ -48,10 +49,10 @@ def build_findings(code: Code, kb: Kb, onto: str) -> Findings:
         tip = code.commit(tree, tip, f"Add the evaluator of mission {state.mission}\n", when)
     commits, conflict = {}, None
     for win in state.open_wins:
-        if code.contains(tree, patch := kb.data(win.patch)):
+        if contained(code, tree, patch := kb.data(win.patch)):
             continue
         try:
-            tree = code.apply(tree, patch)
+            tree = applied(code, tree, patch)
         except PatchConflict:
             conflict = win
             break

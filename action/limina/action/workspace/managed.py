@@ -130,7 +130,9 @@ class ManagedWorkspace:
     def _working_on(self, tree: str) -> Iterator[Scratch]:
         with self._lock, scratch_over(self._code.git.directory / "objects", like=tree) as scratch:
             if tree != (old := self._known.listing.tree):
-                changed = self._visible({path: edit.new for path, edit in self._code.edits(old, tree).items()})
+                changed = self._visible(
+                    {path: edit.new for path, edit in self._code.edits(old, tree).items()}
+                )
                 self._known.move_to(tree, changed)
                 self._surveyor.forget(changed)
                 self._git.stage(changed)

@@ -49,7 +49,9 @@ class Surveyor:
         for folder in self._listing.folders:
             seen = self._seen.get(folder) or self._look(folder, limited=limited)
             if seen.suspects:
-                seen.suspects = {p: status for p, status in seen.suspects.items() if stamp(status) != clean.get(p)}
+                seen.suspects = {
+                    p: status for p, status in seen.suspects.items() if stamp(status) != clean.get(p)
+                }
                 found.suspects |= seen.suspects
             if seen.missing or seen.loose:
                 found.missing |= seen.missing
