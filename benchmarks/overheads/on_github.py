@@ -28,7 +28,7 @@ KB = "refs/heads/limina/1/kb"
 
 @dataclass(frozen=True)
 class Cost:
-    """`requests` count against the hourly limit; `unchanged` ones were answered with 304."""
+    """`requests` count against the hourly limit, and `unchanged` ones got 304. `tokens` are new ones."""
 
     seconds: float
     requests: int
@@ -37,6 +37,7 @@ class Cost:
     fetches: int
     pushes: int
     kilobytes: int
+    tokens: int
 
 
 def cost_of(github, action, login=None):
@@ -45,7 +46,7 @@ def cost_of(github, action, login=None):
     first, sent = len(traffic.requests), traffic.bytes_sent
     seconds = seconds_of(action)
     made = [each for each in traffic.requests[first:] if login in (None, each.login)]
-    api = [each for each in made if not each.operation.startswith("git/") or "ref" in each.operation]
+    api = [each for each in made if not each.operation.startswith(("git/fetch", "git/push", "apps/"))]
     return Cost(
         seconds,
         requests=sum(each.status != 304 for each in api),
@@ -54,6 +55,7 @@ def cost_of(github, action, login=None):
         fetches=sum(each.operation == "git/fetch" for each in made),
         pushes=sum(each.operation == "git/push" for each in made),
         kilobytes=round((traffic.bytes_sent - sent) / 1000),
+        tokens=sum(each.operation == "apps/create-installation-access-token" for each in made),
     )
 
 

@@ -1,10 +1,8 @@
 """Every REST route, MCP tool and page of the real `limina serve`, as the App, against the fake GitHub.
 
-A read is timed once its branch is in the server's cache, and the first row shows what getting it there takes.
+A read is timed once its branch is in the server's cache, and the first rows show what getting it there takes.
+The tools are called on 100 notes in a repository of 50,000 files.
 """
-
-import statistics
-import time
 
 from limina.app.operations import OPERATIONS
 from limina.core.operations.library import SaveView
@@ -17,10 +15,10 @@ from tests.app.github_app.replica import Replica
 from tests.fake_github.apps import App
 
 KEYS = ("route_ratio_10k",)
-INPUTS = {"100 notes": (100, 100), "10,000 notes": (10_000, 100), "50,000 files": (100, 50_000)}
+INPUTS = {"100 notes": (100, 100), "10,000 notes": (10_000, 100), "MCP, 50,000 files": (100, 50_000)}
 MISSIONS = 200
 PAGE = "/missions/{owner}/{name}/1"
-# The arguments, for the REST request and for the tool call after it. Writes come in an order that works.
+# The arguments. Writes come in an order that works.
 WRITES = {
     "steer": {"text": "Try another way."},
     "comment_on_note": {"note": "F001", "text": "Convincing."},
@@ -83,54 +81,49 @@ class Visitor:
         return cost
 
 
-def measure(quick):
+def table_of(server, small, large, agent, many):
+    """Each row has a cost for each of the four, or None."""
+
+    def page(path, *visitors):
+        return [each.page(path) if each in visitors else None for each in (small, large, agent, many)]
+
+    def row(endpoint):
+        everywhere = endpoint.method == "GET" and "mission" not in endpoint.fields
+        asks = [small.rest, large.rest, None if endpoint.secret else agent.tool, everywhere and many.rest]
+        for ask in asks:
+            yield ask(endpoint) if ask else None
+            if ask and endpoint.method != "GET":  # The sync that a write asks for would slow the next one.
+                server.wait_until_idle(looks=1)
+
+    for name in ("get_mission", "search", "get_note"):
+        yield f"the first {name}", list(row(BY_NAME[name]))
+    yield "page: missions", page("/", small, large, many)
+    page(PAGE, small)  # It compiles the templates.
+    yield "page: a mission", page(PAGE, small, large)
     reads = [each for each in OPERATIONS if each.method == "GET"]
     assert {*WRITES, *(each.name for each in reads)} == set(BY_NAME)
+    for endpoint in (*reads, *map(BY_NAME.get, WRITES)):
+        yield endpoint.name, list(row(endpoint))
+
+
+def measure(quick):
     with unlimited_github() as github:
         app = App(github)
         repos = [hosted_mission(github, f"r{index}", *sizes) for index, sizes in enumerate(INPUTS.values())]
-        repos += [hosted_mission(github, "tools", 100, 100), many_missions(github, MISSIONS)]
-        for repo in repos[:-1]:
+        for repo in repos:
             store_of(repo).execute(Command(SaveView("wins", View(status="WIN")), "alice"))
+        repos.append(many_missions(github, MISSIONS))
         with Replica(github.directory / "server", app.environment()) as server:
             server.wait_until_idle()
             app.install(*repos)
-            *sized, agent, many = (Visitor(server, app, repo) for repo in repos)
-
-            def row(ask, tool=None, *, repeat=False, of_many=False):
-                costs = []
-                for visitor, how in [
-                    *((each, ask) for each in sized),
-                    (agent, tool),
-                    (many, of_many and ask),
-                ]:
-                    if how and repeat:
-                        how(visitor)
-                    costs.append(how and how(visitor))
-                return costs
-
-            table = {"the first read": row(lambda each: each.rest(BY_NAME["get_mission"]))}
-            table["the first list"] = row(lambda each: each.page("/"), of_many=True)
-            table["the first search"] = row(lambda each: each.rest(BY_NAME["search"]), of_many=True)
-            table["page: missions"] = row(lambda each: each.page("/"), repeat=True, of_many=True)
-            table["page: a mission"] = row(lambda each: each.page(PAGE), repeat=True)
-            for endpoint in (*reads, *map(BY_NAME.get, WRITES)):
-                is_read = endpoint in reads
-                table[endpoint.name] = row(
-                    lambda each, endpoint=endpoint: each.rest(endpoint),
-                    None if endpoint.secret else lambda each, endpoint=endpoint: each.tool(endpoint),
-                    repeat=is_read and not quick,
-                    of_many=is_read and "mission" not in endpoint.fields,
-                )
-                if not is_read:  # The sync that a write asks for would slow the next one.
-                    time.sleep(0.1)
-                    server.wait_until_idle(looks=1)
-    rows = [
-        ("Route, in ms", *INPUTS, "MCP tool", f"{MISSIONS} missions", "Requests", "304s", "Fetches", "Pushes")
-    ]
+            table = dict(table_of(server, *(Visitor(server, app, repo) for repo in repos)))
+    rows = [("Route, in ms", *INPUTS, f"{MISSIONS} missions", "Requests", "304s", "Fetches", "Pushes")]
     for name, costs in table.items():
         large = costs[1]
         times = (f"{cost.seconds * 1000:,.0f}" if cost else "" for cost in costs)
         rows.append((name, *times, large.requests, large.unchanged, large.fetches, large.pushes))
-    ours, baseline = (statistics.median(table[name][column].seconds for name in BY_NAME) for column in (1, 0))
-    return Measured([Figure(KEYS[0], "the median route at 100 notes", ours, baseline, target=2)], rows)
+    pairs = sorted(
+        ([table[name][side].seconds for side in (1, 0)] for name in BY_NAME), key=lambda p: p[0] / p[1]
+    )
+    against = "the same route at 100 notes, for the route with the median ratio"
+    return Measured([Figure(KEYS[0], against, *pairs[len(pairs) // 2], target=2)], rows)

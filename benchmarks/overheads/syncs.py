@@ -53,7 +53,6 @@ def of_jobs(github):
 
 
 def of_the_app(github):
-    """Its own requests, for tokens, are among those counted."""
     app, bare, repo = App(github), github.create_repository("acme/bare"), install(github, name="acme/app")
     app.install(bare, repo)
     with worker_of(app) as worker:
@@ -79,7 +78,7 @@ def of_the_app(github):
 def measure(quick):
     with unlimited_github() as github, redirect_stdout(None):  # A job prints its log.
         costs = {(what, where): cost for what, where, cost in (*of_jobs(github), *of_the_app(github))}
-    rows = [("Sync", "Input", "Seconds", "Requests", "304s", "Writes", "Fetches", "Pushes", "KB")]
+    rows = [("Sync", "Input", "Seconds", "Requests", "304s", "Writes", "Fetches", "Pushes", "KB", "Tokens")]
     for place, cost in costs.items():
         seconds, *counts = asdict(cost).values()
         rows.append((*place, f"{seconds:.2f}", *(f"{count:,}" for count in counts)))

@@ -3,10 +3,11 @@
 import re
 from html.parser import HTMLParser
 
-import cmarkgfm
-from cmarkgfm.cmark import Options
+import pytest
 
 from tests.views.scenes import WEB
+
+cmarkgfm = pytest.importorskip("cmarkgfm", reason="it has no wheel for this Python")
 
 HOSTILE = """@mallory @acme/team fixes #77, closes acme/other#78, GH-79 https://github.com/acme/x/issues/80
 ![a](https://evil.example/a.png) <img src=//evil.example/b.png> [click](//evil.example) www.evil.example
@@ -54,7 +55,9 @@ class Rendered(HTMLParser):
         super().__init__()
         self.markdown, self.text, self.tags, self.links, self.comments = markdown, "", [], [], []
         self.outline, self._open = [], []
-        self.feed(cmarkgfm.github_flavored_markdown_to_html(markdown, options=Options.CMARK_OPT_UNSAFE))
+        self.feed(
+            cmarkgfm.github_flavored_markdown_to_html(markdown, options=cmarkgfm.Options.CMARK_OPT_UNSAFE)
+        )
         assert not self._open
 
     def handle_starttag(self, tag, attributes):

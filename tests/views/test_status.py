@@ -14,6 +14,7 @@ from limina.core.views.report import report_file
 from limina.core.views.status import job_summary, status_comment
 from limina.kb.notes import Experiment
 from limina.kb.settings import EngineName
+from limina.kb.state import Holder, Lease
 from tests.views import scenes
 from tests.views.rendering import Rendered, text_of
 from tests.views.scenes import WEB, Change, Scene
@@ -50,6 +51,16 @@ def test_each_state_says_what_is_happening_and_what_to_type(scene, shown, absent
     text = status(scene())
     assert [phrase for phrase in shown if phrase not in text] == []
     assert absent not in text
+
+
+def test_the_status_says_what_is_being_measured_and_on_how_many_runners():
+    kb = Scene().begin().kb
+    kb.state.measuring = ["E001", "E002"]
+    assert "Measuring: E001, E002\n" in text_of(status_comment(kb, WEB))
+    holder = Holder(kind="actions", place="acme/search", id=1, start=1)
+    times = dict.fromkeys(("taken", "deadline", "last_write"), kb.state.updated)
+    kb.state.crew = [Lease(epoch=job, holder=holder, **times) for job in (1, 2)]
+    assert "Measuring: E001, E002, on 3 runners" in text_of(status_comment(kb, WEB))
 
 
 def test_the_best_comes_with_its_baseline_its_interval_and_a_chart():

@@ -2,6 +2,7 @@
 
 from limina.app.github_app import roster
 from limina.app.github_app.cover import COVER, VARIABLE
+from limina.app.github_app.events import Thread
 from limina.app.github_app.roster import FIRST_LOOKS, FOLLOWED_PER_OWNER, Roster
 from tests.app.github_app.served import worker_of
 from tests.github.installed import install, open_form
@@ -36,6 +37,20 @@ def test_a_repository_is_covered_only_while_it_has_a_live_mission(github, app, r
         assert after_a_round(1800) == ([repo.name], True), "The workflow still leaves comments to the App."
         assert after_a_round(COVER.total_seconds()) == ([], False)
     assert idle.variables == {}
+
+
+def test_beyond_an_owners_share_the_app_answers_only_where_another_replica_promised_to(
+    app, repo, monkeypatch
+):
+    monkeypatch.setattr(roster, "FOLLOWED_PER_OWNER", 0)
+    issue = open_form(repo)
+    with worker_of(app) as worker:
+        worker.sync(Thread(repo.name, 1))
+        assert issue.comments == []
+
+        repo.variables[VARIABLE] = "2999-01-01T00:00:00Z"
+        worker.sync(Thread(repo.name, 1))
+        assert "limina:running" in issue.labels
 
 
 def test_set_up_pull_requests_are_spread_over_rounds_and_wait_for_a_first_commit(github, app, monkeypatch):

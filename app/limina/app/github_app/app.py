@@ -30,7 +30,7 @@ from limina.app.github_app.worker import Worker
 from limina.core.store.store import utc_now
 
 # Sweeps have workers of their own, so that a large installation delays nobody's comment.
-SYNC_WORKERS, SWEEP_WORKERS = 4, 2
+SYNC_WORKERS, SWEEP_WORKERS = 4, 4
 # One deed, such as a review, is often several deliveries.
 BURST_SECONDS = 0.25
 SWEEP_SECONDS = 1800
@@ -100,9 +100,11 @@ class GitHubApp:
         self._api.revoke(user_token)
 
     def _later(self, task: Thread | Repository, seconds: float) -> None:
-        if self._open and isinstance(task, Thread):
+        if not self._open:
+            return
+        if isinstance(task, Thread):
             self._syncs.add_from_thread(task, seconds)
-        elif self._open:
+        else:
             self._sweeps.add_from_thread(task, seconds)
 
     def _accept(self, event: str, payload: Payload) -> bool:

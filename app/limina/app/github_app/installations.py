@@ -1,6 +1,7 @@
 """Which repositories have the App, and tokens that each reach one of them for one purpose."""
 
 import logging
+import math
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -25,6 +26,8 @@ REMEMBERED = 4096
 LISTED_REPOSITORIES, LISTED_PROJECTS = 1000, 200
 # Another replica may have had the webhook that tells of a change.
 TRUSTED_SECONDS = 60
+# Webhooks tell of new repositories, so sweeps list them only for what those missed.
+RELISTED_SECONDS = 6 * 3600
 RENEWED_BEFORE = timedelta(minutes=15)
 # A longer wait would hold a worker, and a mission's lease. The backlog waits instead.
 PATIENCE = 20
@@ -51,20 +54,26 @@ class Installations:
         self._lock = threading.Lock()
         self._ids: TTLCache[str, int | None] = TTLCache(REMEMBERED, TRUSTED_SECONDS)
         self._listed: TTLCache[Any, Any] = TTLCache(REMEMBERED, TRUSTED_SECONDS)
+        self._repositories: TTLCache[int, list[RepositoryInfo]] = TTLCache(math.inf, RELISTED_SECONDS)
         self._tokens: LRUCache[tuple[str, Purpose], tuple[str, datetime]] = LRUCache(REMEMBERED)
 
     def everywhere(self) -> Iterator[RepositoryInfo]:
         """One installation's failure hides no other's repositories."""
         for installation in self._active():
+            with self._lock:
+                known = self._repositories.get(installation["id"])
             try:
-                yield from self.repositories(installation["id"])
+                yield from self.repositories(installation["id"]) if known is None else known
             except GitHubError as error:
                 log.warning("%s It is left to the next sweep.", error)
 
     def repositories(self, installation: int) -> list[RepositoryInfo]:
         token, _ = self._mint(installation, {"permissions": {"metadata": "read"}})
         found = self._api.pages("list repositories", "/installation/repositories", token, "repositories")
-        return list(map(RepositoryInfo.model_validate, found))
+        listed = list(map(RepositoryInfo.model_validate, found))
+        with self._lock:
+            self._repositories[installation] = listed
+        return listed
 
     def shared_with(self, user_token: str) -> list[str]:
         """Not from /user/installations, which refuses every token but those of our own sign-in."""

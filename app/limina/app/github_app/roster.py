@@ -59,6 +59,12 @@ class Roster:
         with self._lock:
             return name in self._followed[_owner(name)]
 
+    def is_crowded_out(self, name: str) -> bool:
+        with self._lock:
+            return (
+                name not in (followed := self._followed[_owner(name)]) and len(followed) >= FOLLOWED_PER_OWNER
+            )
+
     def follow(self, name: str) -> bool:
         """False if its owner has too many. Then it gets no cover, and its workflows miss nothing."""
         with self._lock:

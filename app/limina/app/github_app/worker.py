@@ -50,6 +50,8 @@ class Worker:
     def sync(self, thread: Thread) -> float | None:
         """Return in how many seconds the mission needs another sync, if nothing happens until then."""
         name = thread.repository
+        if self.roster.is_crowded_out(name) and Cover(self.installations, name).since is None:
+            return None  # Its workflows hear it, and have rate limits of their own.
         with self._unless_gone(name), self.installations.client(name, Purpose.SYNC) as repository:
             again = self._sync(repository, thread)
             if not self.roster.follows(name) and repository.missions() and self.roster.follow(name):

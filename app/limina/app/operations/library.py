@@ -16,7 +16,8 @@ from limina.core.operations.guidance import Steer
 from limina.core.queries import Json
 from limina.kb.errors import BadInput
 from limina.kb.library import View, library_of
-from limina.kb.notes import GuidanceKind
+from limina.kb.note_files import identify_path
+from limina.kb.notes import KINDS, GuidanceKind, note_id
 
 api = Api("Notes and sources")
 Label = Annotated[str, Field(min_length=1, max_length=80)]
@@ -27,14 +28,22 @@ Labels = Annotated[tuple[Label, ...], Field(max_length=library.MAX_TAGS)]
 
 
 def _notes(at: InMission, view: View, cursor: str, limit: int) -> Json:
-    def newest_first(note: Json) -> str:
-        prefix = note["id"].rstrip("0123456789")
-        return position(prefix, 10**10 - int(note["id"].removeprefix(prefix)))
-
-    found = views.find_notes(at.store, view)
+    """With no words, only as many notes are read as fill the page."""
     if view.query.strip():
-        return in_order(found, cursor, limit)
-    return page(sorted(found, key=newest_first), newest_first, cursor, limit)
+        return in_order(views.find_notes(at.store, view), cursor, limit)
+    kb, prefixes = at.kb, [library.prefix_of(view.kind)] if view.kind else sorted(KINDS)
+    names = (
+        note_id(KINDS[prefix], number)
+        for prefix in prefixes
+        for number in range(kb.state.counts.get(prefix, 0), 0, -1)
+    )
+    ahead = (kb.find(name) for name in names if _newest_first(name) > cursor)
+    return page(views.matching(ahead, view), lambda note: _newest_first(note["id"]), cursor, limit)
+
+
+def _newest_first(name: str) -> str:
+    prefix = name.rstrip("0123456789")
+    return position(prefix, 10**10 - int(name.removeprefix(prefix)))
 
 
 @api("GET /notes", Page[shapes.Note])
@@ -77,7 +86,12 @@ def tag_note(at: InMission, note: NoteId, add: Labels = (), remove: Labels = ())
 def list_tags(at: InMission, cursor: Cursor = "", limit: Limit = LIMIT) -> Json:
     """List the tags in use, each with its notes."""
     used: dict[str, list[str]] = {}
-    for note in views.find_notes(at.store, View()):
+    files = (
+        item for kind in KINDS.values() for item in at.store.snapshot().files(f"kb/{kind.folder}").items()
+    )
+    # Parsing is most of the time, and few notes have tags.
+    found = (identify_path(path.removeprefix("kb/")) for path, data in files if b"tags" in data)
+    for note in views.matching((at.kb.find(each[1]) for each in found if each), View()):
         for tag in note["tags"]:
             used.setdefault(tag, []).append(note["id"])
     return by_name(({"tag": tag, "notes": notes} for tag, notes in used.items()), "tag", cursor, limit)

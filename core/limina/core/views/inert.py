@@ -18,6 +18,8 @@ _COMMANDS = (
     r"|\[(?=(?:skip|ci|no|actions) )|skip-(?=checks)"
 )
 _LINKS = r":(?=//)|www(?=\.)"
+# Each trigger holds one of these. Most text has none, and looking for them is far quicker.
+_SIGNS = (*"<@#/:[", "gh-", "skip-", "www.")
 
 _CODE_SPAN = re.compile(r"(?<!`)`([^`|]+)`(?!`)")
 # In escaped text: a bold stretch, or else a code span or an escape to step over.
@@ -28,7 +30,10 @@ _HEADING = re.compile(r"#{1,6} +(\w.*)")
 
 
 def _broken(triggers: str, text: str) -> str:
-    return re.sub(triggers, "\\g<0>\u2060", clean(text), flags=re.IGNORECASE | re.MULTILINE)
+    lowered = (text := clean(text)).lower()
+    if not any(sign in lowered for sign in _SIGNS):
+        return text
+    return re.sub(triggers, "\\g<0>\u2060", text, flags=re.IGNORECASE | re.MULTILINE)
 
 
 def defused(text: str) -> str:
