@@ -1,15 +1,16 @@
-"""Git's smart HTTP, served by the real `git http-backend` behind GitHub's access rules."""
+"""Git's smart HTTP, served by the real `git upload-pack` and `receive-pack` under GitHub's rules."""
 
+import gzip
 import re
 import subprocess
 from contextlib import nullcontext
-from email.parser import BytesHeaderParser
 from pathlib import Path
 
 from tests.fake_github.bare import ENVIRONMENT
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 _ONLY_A_KB = re.compile(rb"(\w{4}shallow \w+\n?)*\w+ \w+ refs/heads/limina/\d+/kb\0[ -~]*?0000PACK")
+_CAPABILITIES = []
 _HOOKS = Path(__file__).parent / "hooks"
 
 
@@ -33,19 +34,16 @@ def answer(github, method, url, headers, content, credential):
                 "git/push" if pushing else "git/fetch", method, url.path, token
             )
     if not fault or fault.after:
-        env = {
-            "GIT_PROJECT_ROOT": str(repo.git.directory),
-            "PATH_INFO": f"/{service}",
-            "REQUEST_METHOD": method,
-            "QUERY_STRING": url.query,
-            "CONTENT_TYPE": headers.get("Content-Type", ""),
-            "HTTP_CONTENT_ENCODING": headers.get("Content-Encoding", ""),
-            "GIT_PROTOCOL": headers.get("Git-Protocol", ""),
-        }
+        content = gzip.decompress(content) if headers.get("Content-Encoding") == "gzip" else content
+        # A kb branch has no workflows, and the hook would be half of its push's time.
+        guarded = pushing and not token.workflows and not _ONLY_A_KB.match(content)
+        program, protocol = "receive-pack" if writing else "upload-pack", headers.get("Git-Protocol", "")
         with repo.pushed_by(token.login) if pushing else nullcontext():
-            # A kb branch has no workflows, and the hook would be half of its push's time.
-            guarded = pushing and not token.workflows and not _ONLY_A_KB.match(content)
-            result = _backend(env, content, guard_workflows=guarded)
+            if service == "info/refs":
+                kind, body = "advertisement", _advertisement(repo, program, protocol)
+            else:
+                kind, body = "result", _serve(repo, program, protocol, content=content, guarded=guarded)
+        result = 200, {"Content-Type": f"application/x-git-{program}-{kind}"}, body
     if fault:
         result = _text(fault.refusal.status, fault.refusal.body["message"])
     if request:
@@ -53,16 +51,24 @@ def answer(github, method, url, headers, content, credential):
     return result
 
 
-def _backend(env, content, guard_workflows):
-    settings = ["http.receivepack", "uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant"]
+def _advertisement(repo, program, protocol):
+    if program == "upload-pack" and protocol == "version=2":  # It names no ref, so one serves for all.
+        if not _CAPABILITIES:
+            _CAPABILITIES.append(_serve(repo, program, protocol, "--advertise-refs"))
+        return _CAPABILITIES[0]
+    line = f"# service=git-{program}\n".encode()
+    return b"%04x%s0000%s" % (len(line) + 4, line, _serve(repo, program, protocol, "--advertise-refs"))
+
+
+def _serve(repo, program, protocol, *options, content=b"", guarded=False):
+    settings = ["uploadpack.allowFilter", "uploadpack.allowAnySHA1InWant", "core.fsync=none"]
     settings += ["receive.hideRefs=refs/pull", "receive.autogc=false", "receive.fsckObjects"]
-    settings += [f"core.hooksPath={_HOOKS}"] * guard_workflows + ["core.fsync=none"]
-    command = ["git", *(word for setting in settings for word in ("-c", setting)), "http-backend"]
-    env = ENVIRONMENT | env | {"GIT_HTTP_EXPORT_ALL": "1"}
-    output = subprocess.run(command, input=content, env=env, capture_output=True).stdout
-    head, _, body = output.partition(b"\r\n\r\n")
-    headers = dict(BytesHeaderParser().parsebytes(head))
-    return int(headers.pop("Status", "200").split()[0]), headers, body
+    settings += [f"core.hooksPath={_HOOKS}"] * guarded
+    command = ["git", *(word for setting in settings for word in ("-c", setting)), program, "--stateless-rpc"]
+    env = ENVIRONMENT | {"GIT_PROTOCOL": protocol}
+    return subprocess.run(
+        [*command, *options, repo.git.directory], input=content, env=env, capture_output=True
+    ).stdout
 
 
 def _text(status, message, headers=None):

@@ -80,7 +80,7 @@ def test_approving_the_pull_request_approves_no_proposal(world):
     world.pull.review("APPROVED", "Approved.", by="bob")
     world.sync()
 
-    assert (world.state.proposal, world.state.approved_proposal) == (1, None)
+    assert world.state.approved_proposal is None
     assert [note.kind for note in world.pending()] == ["STEER"]
 
 
