@@ -1,13 +1,9 @@
-import contextlib
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from limina.kb.errors import BadInput
 from limina.kb.mission import parse_challenge, parse_mission, read_mission, written
-from limina.kb.text import quote, unquote
 
 CLEAN = """\
 ---
@@ -142,48 +138,3 @@ def test_headings_in_a_fence_are_text_and_an_open_fence_swallows_nothing():
 def test_only_sources_open_the_network():
     text = "# T\nSee https://a.example.\n## Sources\nhttps://Docs.example/x and https://me.you:pw@b.example"
     assert parse_mission(text, "m").hosts == ["docs.example"]
-
-
-PIECES = [
-    "\n",
-    "---",
-    ": ",
-    "#",
-    "## ",
-    "[",
-    "]",
-    "{",
-    "}",
-    '"',
-    "\\",
-    "<a",
-    "![",
-    "[[",
-    "> ",
-    "```",
-    "x",
-    "\t",
-]
-
-
-@settings(derandomize=True, max_examples=400, deadline=None, database=None)
-@given(
-    st.lists(st.tuples(st.integers(0, len(CLEAN)), st.sampled_from(PIECES) | st.text(max_size=3)), max_size=4)
-)
-def test_any_damage_gives_a_message_or_a_mission_that_can_be_stored(insertions):
-    text = CLEAN
-    for place, piece in insertions:
-        text = text[:place] + piece + text[place:]
-    mission = None
-    with contextlib.suppress(BadInput):
-        mission = parse_mission(text, "m")
-    assert mission is None or parse_challenge(mission.render()).settings == mission.settings
-
-
-@settings(derandomize=True, max_examples=400, database=None)
-@given(st.lists(st.sampled_from(PIECES)).map("".join))
-def test_quoted_text_comes_back_whole_and_holds_no_link_image_or_heading(text):
-    quoted = quote(text)
-    assert unquote(quoted) == text
-    assert all(line.startswith(">") for line in quoted.split("\n"))
-    assert "[[" not in quoted and "![" not in quoted

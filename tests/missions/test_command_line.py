@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from limina.kb.validate import validate
 from tests import tiny
 from tests.repositories import commit, make_repository, write
 from tests.terminal import eventually
@@ -13,18 +14,24 @@ from tests.terminal import eventually
 KNOBS = '{"value.toml": {value: {min: 0, max: 20}}}'
 
 
-def test_the_tuner_works_on_in_the_background_until_it_has_a_result(terminal):
-    terminal.create(tiny.files(knobs=KNOBS, editable=None, target="11"), "tuner")
+def test_a_mission_fails_with_its_commands_output_is_mended_and_goes_on_in_the_background(terminal):
+    terminal.create(tiny.files(knobs=KNOBS, editable=None, target="11", setup="cat needed.txt"), "tuner")
 
-    assert terminal.json("start", 1) == {"mission": 1, "status": "RUNNING"}
+    assert "needed.txt: No such file" in terminal.run("run", 1, code=1).stderr
+    assert terminal.json("status", 1)["status"] == "FAILED"
+    assert validate(terminal.kb()).problems == []
+
+    commit(terminal.directory, {"needed.txt": "here"})
+    assert terminal.json("resume", 1) == {"mission": 1, "status": "RUNNING"}
     feed = terminal.run("watch", 1).stdout
     eventually(lambda: terminal.kb().state.lease is None)
 
     status = terminal.json("status", 1)
     assert (status["status"], status["outcome"], status["baseline"]) == ("COMPLETE", "target_met", 10)
     assert status["best"] > 10 and status["spend"]["usd"] == 0 and "WIN" in feed
-    assert [run["engine"] for run in terminal.json("runs", 1)] == ["tuner"]
+    assert [run["engine"] for run in terminal.json("runs", 1)] == ["tuner"] * 2
     assert "F" in {hit["id"][0] for hit in terminal.json("search", "beating champions")}
+    assert "frozen" in terminal.run("mission", "edit", 1, "MISSION.md", code=1).stderr
     terminal.assert_valid()
 
 
@@ -38,18 +45,6 @@ def test_ctrl_c_pauses_and_a_second_run_is_refused_meanwhile(terminal):
     assert run.wait(30) == 0
     state = terminal.kb().state
     assert (state.status, state.lease) == ("PAUSED", None)
-
-
-def test_a_failing_command_shows_the_end_of_its_output_and_the_mission_can_be_mended(terminal):
-    terminal.create(tiny.files(knobs=KNOBS, target="11", setup="cat needed.txt"), "tuner")
-
-    assert "needed.txt: No such file" in terminal.run("run", 1, code=1).stderr
-    assert terminal.json("status", 1)["status"] == "FAILED"
-    terminal.assert_valid()
-
-    commit(terminal.directory, {"needed.txt": "here"})
-    assert terminal.json("run", 1)["status"] == "COMPLETE"
-    assert "frozen" in terminal.run("mission", "edit", 1, "MISSION.md", code=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -19,16 +19,20 @@ def edit(files):
 
 
 def test_an_engine_loses_one_experiment_wins_one_and_concludes_both(terminal, engine):
-    seen = {}
+    """One engine works on the shipped example, and the other on a mission that is quicker to measure."""
+    seen, on_example = {}, engine == "codex"
+    loss, win = ({"value.toml": f"value = {value}\n"} for value in (9, 11))
+    if on_example:
+        loss, win = CODE_SEARCH_LOSS, CODE_SEARCH_WIN
 
     def researcher(request):
         seen["prompt"] = request.text
         yield Call("hypothesize", title="Split names", statement="Names hold words.", refuted_if="no gain")
-        yield edit(CODE_SEARCH_LOSS)
+        yield edit(loss)
         seen["loss"] = (yield Call("experiment", hypothesis="H001", title="A bad idea")).result_json
         yield Call("conclude", experiment="E001", title="It does not help", text="It loses words.")
         seen["after the loss"] = (yield Shell("echo changed: $(git status --porcelain | wc -l)")).result
-        yield edit(CODE_SEARCH_WIN)
+        yield edit(win)
         seen["win"] = (yield Call("experiment", hypothesis="H001", title="A good idea")).result_json
         yield Call("conclude", experiment="E002", title="It helps", text="More words match.")
         yield Call("checkpoint", then="finish", text="One idea of two held.")
@@ -36,16 +40,20 @@ def test_an_engine_loses_one_experiment_wins_one_and_concludes_both(terminal, en
 
     with ScriptedModel(researcher, key=KEY) as model:
         terminal.use_model(model)
-        status = terminal.json("example", "code-search", terminal.directory, "--run", "--engine", engine)
+        if on_example:
+            status = terminal.json("example", "code-search", terminal.directory, "--run", "--engine", engine)
+        else:
+            terminal.create(tiny.files(), engine)
+            status = terminal.json("run", 1)
 
-    assert "Giving up honestly" in seen["prompt"] and "Better code search" in seen["prompt"]
+    assert "Giving up honestly" in seen["prompt"] and status["title"] in seen["prompt"]
     assert (seen["loss"]["verdict"], seen["win"]["verdict"]) == ("NO_GAIN", "WIN")
     assert "changed: 0" in seen["after the loss"]
     assert status["status"] == "COMPLETE" and status["best"] > status["baseline"]
     assert status["spend"]["usd"] > 0 and status["spend"]["cost_sources"] == ["price list"]
     review = terminal.json("review", 1)
     assert [(f["id"], f["verdict"]) for f in review["findings"]] == [("F001", "NO_GAIN"), ("F002", "WIN")]
-    for path, text in CODE_SEARCH_WIN.items():
+    for path, text in win.items():
         assert git(terminal.directory, "show", f"limina/1/findings:{path}") == text.strip()
     assert git(terminal.directory, "status", "--porcelain") == ""
     terminal.assert_valid()

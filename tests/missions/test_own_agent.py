@@ -61,7 +61,7 @@ def test_a_mission_from_start_to_its_target(terminal):
 
 
 def test_the_plan_is_on_the_branch_before_anything_runs_and_a_killed_duel_is_finished(terminal):
-    start(terminal, measure='"grep -q 10 value.toml || sleep 1; sh score.sh"')
+    start(terminal, measure='"grep -q 10 value.toml || sleep 0.5; sh score.sh"')
     write(terminal.directory, {"value.toml": "value = 11\n"})
     call = terminal.spawn("tool", 1, "experiment", json.dumps({"hypothesis": "H001", "title": "Eleven"}))
     eventually(lambda: terminal.kb().state.measuring)
@@ -74,19 +74,19 @@ def test_the_plan_is_on_the_branch_before_anything_runs_and_a_killed_duel_is_fin
     assert (result["verdict"], result["candidate"]) == ("WIN", 11)
 
 
-def test_at_the_limit_of_experiments_the_refusal_says_how_to_raise_it(terminal):
-    start(terminal, budget="{experiments: 1}")
+def test_in_a_linked_worktree_the_limit_of_experiments_is_raised_and_work_goes_on_over_mcp(terminal):
+    make_repository(terminal.folder / "main", tiny.files(budget="{experiments: 1}"))
+    git(terminal.folder / "main", "worktree", "add", "--quiet", str(terminal.directory))
+    terminal.run("mission", "create", "MISSION.md", "--engine", "external")
+    terminal.run("start", 1)
+    assert terminal.tool("brief")["tools"]["hypothesize"]["arguments"].keys() == tiny.IDEA.keys()
+    terminal.tool("hypothesize", **tiny.IDEA)
+
     assert attempt(terminal, 10)["verdict"] == "INVALID"
-
-    assert "`limina budget 1 experiments=2`" in terminal.refusal(
-        "experiment", hypothesis="H001", title="More"
-    )
+    refusal = terminal.refusal("experiment", hypothesis="H001", title="More")
+    assert "`limina budget 1 experiments=2`" in refusal
     terminal.run("budget", 1, "experiments=2")
-    assert attempt(terminal, 11)["verdict"] == "WIN"
 
-
-def test_the_same_tools_are_served_over_mcp(terminal):
-    start(terminal)
     write(terminal.directory, {"value.toml": "value = 11\n"})
     server = StdioServerParameters(
         command=LIMINA, args=["mcp", "1"], cwd=terminal.directory, env=terminal.env
@@ -95,7 +95,7 @@ def test_the_same_tools_are_served_over_mcp(terminal):
     async def session():
         async with Client(server) as client:
             names = [tool.name for tool in (await client.list_tools()).tools]
-            refused = await client.call_tool("conclude", {"experiment": "E001", "title": "t", "text": "t"})
+            refused = await client.call_tool("conclude", {"experiment": "E002", "title": "t", "text": "t"})
             return (
                 names,
                 refused,
@@ -104,19 +104,8 @@ def test_the_same_tools_are_served_over_mcp(terminal):
 
     names, refused, won = anyio.run(session)
     assert {"brief", "propose", "experiment", "wait", "tune", "checkpoint"} <= set(names)
-    assert refused.is_error and "no experiment `E001`" in refused.content[0].text
+    assert refused.is_error and "no experiment `E002`" in refused.content[0].text
     assert json.loads(won.content[0].text)["verdict"] == "WIN"
-
-
-def test_a_linked_worktree_works_and_the_brief_describes_the_tools(terminal):
-    make_repository(terminal.folder / "main", tiny.files())
-    git(terminal.folder / "main", "worktree", "add", "--quiet", str(terminal.directory))
-    terminal.run("mission", "create", "MISSION.md", "--engine", "external")
-    terminal.run("start", 1)
-
-    assert terminal.tool("brief")["tools"]["hypothesize"]["arguments"].keys() == tiny.IDEA.keys()
-    terminal.tool("hypothesize", **tiny.IDEA)
-    assert attempt(terminal, 11)["verdict"] == "WIN"
 
 
 @pytest.mark.parametrize(("ending", "code"), [("cat answers; false", 1), ("echo score=1 $(cat answers)", 0)])

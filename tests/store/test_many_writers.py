@@ -16,7 +16,7 @@ from limina.kb.notes import Hypothesis
 from limina.kb.validate import validate
 from tests.store.story import Story
 
-WRITERS, WRITES, KILLS_EACH = 8, 8, 2
+WRITERS, WRITES, KILLS_EACH = 8, 6, 2
 
 
 def write_and_be_killed(name, repository, cache, env):

@@ -154,6 +154,15 @@ def test_one_run_holds_the_lease_and_the_one_it_replaced_writes_nothing(story):
     assert story.kb.note("R001", Run).ending == "lost"
 
 
+def test_a_measuring_job_that_outlives_the_run_uses_no_more_time(story):
+    story.take_lease()
+    state = story.kb.state
+    left = state.model_copy(update={"lease": None, "crew": [state.lease]})
+    later = state.lease.taken + timedelta(minutes=30)
+
+    assert (state.spent(later).seconds, left.spent(later).seconds) == (1800, 0)
+
+
 def test_a_lease_ends_at_its_deadline(story):
     story.take_lease()
     later = story.store.clock() + timedelta(hours=2)

@@ -16,6 +16,7 @@ MAX_DOCUMENT = 4_000_000
 _STRUCTURE = re.compile(r"\n {0,3}(?:(`{3,}+(?!.*`)|~{3,})(.*)|(#{1,2})[ \t\xa0]+(.*))")
 _BOUNDARY = re.compile(r"\n-{3,}[ \t]*$", re.MULTILINE)
 _OPENING = re.compile(r"\s*-{3,}[ \t]*$", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # in text that was pasted from a terminal
 # The headings that mean something to Limina, in whatever case they are typed.
 _HEADINGS = {
     heading.lower(): heading
@@ -44,7 +45,7 @@ class Document:
 def parse_document(text: str, name: str) -> Document:
     if len(text) > MAX_DOCUMENT:
         raise FileProblem(name, 1, f"the file is longer than {MAX_DOCUMENT:,} characters.")
-    text = "\n" + clean(text.removeprefix("\ufeff"))
+    text = "\n" + clean(_COLOUR.sub("", text.removeprefix("\ufeff")))
     if not (opening := _OPENING.match(text)):
         return _with_body(Values(), text, 0)
     if not (closing := _BOUNDARY.search(text, opening.end())):
@@ -61,7 +62,7 @@ def parse_document(text: str, name: str) -> Document:
 
 def _with_body(meta: Values, text: str, start: int) -> Document:
     document = Document(meta)
-    parts: dict[Any, str] = {}
+    parts: dict[str | None, list[str]] = {}
     heading: str | None = None
     fence = ""
     for match in _STRUCTURE.finditer(text, start):
@@ -80,16 +81,16 @@ def _with_body(meta: Values, text: str, start: int) -> Document:
             heading = _HEADINGS.get(label.strip("*#: ").lower(), label)
     # An unclosed fence would swallow whatever is written after this text.
     _add(parts, heading, f"{text[start:].rstrip()}\n{fence}")
-    document.preamble, document.sections = parts.pop(None), parts
+    document.sections = {name: "\n\n".join(pieces) for name, pieces in parts.items() if name is not None}
+    document.preamble = "\n\n".join(parts[None])
     return document
 
 
-def _add(parts: dict[Any, str], heading: str | None, text: str) -> None:
+def _add(parts: dict[str | None, list[str]], heading: str | None, text: str) -> None:
     """Without blank lines around it. The first line keeps its indentation, which Markdown reads."""
-    text = text.rstrip()
-    text = text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :]
-    earlier = parts.get(heading)
-    parts[heading] = f"{earlier}\n\n{text}" if earlier and text else earlier or text
+    pieces = parts.setdefault(heading, [])
+    if text := text.rstrip():
+        pieces.append(text[text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1 :])
 
 
 def render_frontmatter(meta: Mapping[str, Any]) -> str:

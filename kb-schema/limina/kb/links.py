@@ -11,7 +11,7 @@ ACTIVE = "ACTIVE.md"
 DASHBOARD = "DASHBOARD.md"
 FIXED = {"CHALLENGE": CHALLENGE, "ACTIVE": ACTIVE, "DASHBOARD": DASHBOARD}
 
-_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
+_WIKILINK = re.compile(r"\[\[([^\[\]|#\n]++)[^\[\]\n]*+\]\]")
 _SLUG = re.compile(r"^((?:[HEFL]|[CS]R)\d{3,})-.*")
 
 

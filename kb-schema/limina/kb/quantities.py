@@ -130,4 +130,6 @@ def parse_seconds(value: object) -> object:
     return seconds
 
 
-Seconds = Annotated[float, Field(gt=0), BeforeValidator(parse_seconds, json_schema_input_type=float | str)]
+Seconds = Annotated[
+    float, Field(gt=0, le=30 * 86_400), BeforeValidator(parse_seconds, json_schema_input_type=float | str)
+]

@@ -107,7 +107,7 @@ class Holdout(Strict):
 
 class Budget(Strict):
     usd: float = Field(default=20, ge=0)
-    hours: float = Field(default=6, gt=0)
+    hours: float = Field(default=6, gt=0, le=100_000)
     experiments: int = Field(default=100, ge=1, le=10_000)
     tokens: int | None = Field(default=None, ge=1, description="Needed for a model that has no price.")
 

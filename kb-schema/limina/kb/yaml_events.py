@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from limina.kb.text import clean
 from limina.kb.yaml_values import MAX_DEPTH, Location, YamlError
 
 
@@ -20,7 +21,7 @@ class Reading:
 
 def read_yaml(text: str) -> Reading:
     values = Reading()
-    events = yaml.parse(text, Loader=yaml.CSafeLoader)
+    events = yaml.parse(clean(text), Loader=yaml.CSafeLoader)
     try:
         for event in events:
             if isinstance(event, yaml.MappingStartEvent):

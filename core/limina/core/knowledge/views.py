@@ -1,7 +1,7 @@
 """Finding notes by words, kind, tag and status, which is also what a saved view does."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from limina.core import queries
 from limina.core.operations.library import prefix_of
@@ -21,9 +21,15 @@ def find_notes(store: Store, view: View) -> list[Json]:
         notes = (kb.find(hit["id"]) for hit in queries.search(store, view.query, sys.maxsize))
     else:
         notes = (note for kind in KINDS.values() if prefix in (None, kind.prefix) for note in kb.newest(kind))
+    return list(matching(notes, view))
+
+
+def matching(notes: Iterable[Note | None], view: View) -> Iterator[Json]:
+    """The notes of the view's kind, tag and status, each described only when it is asked for."""
+    prefix = view.kind and prefix_of(view.kind)
     of_kind = (note for note in notes if note and prefix in (None, note.prefix))
     described = (queries.describe(note) | {"tags": tags_of(note)} for note in of_kind)
-    return [note for note in described if _matches(note, view)]
+    return (note for note in described if _matches(note, view))
 
 
 def open_view(store: Store, name: str) -> list[Json]:

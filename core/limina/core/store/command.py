@@ -14,12 +14,16 @@ class LeaseLost(Refused):
 
 @dataclass(frozen=True)
 class Command:
-    """A `key` that was seen before is answered as it was then. A run's commands carry its `epoch`."""
+    """A `key` that was seen before is answered as it was then. A run's commands carry its `epoch`.
+
+    One that is not `paced` keeps a pace of its own, as the measuring jobs do.
+    """
 
     operation: Operation
     actor: str
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     epoch: int | None = None
+    paced: bool = True
 
 
 def key_path(key: str) -> str:

@@ -105,10 +105,6 @@ class Snapshot:
         identities = dict(self._walk(folder, self._entries(folder)))
         return dict(zip(identities, self.objects.blobs(identities.values()), strict=True))
 
-    def walk(self, folder: str) -> Iterator[str]:
-        """The path of every file under `folder`."""
-        return (path for path, _ in self._walk(folder, self._entries(folder)))
-
     def changed_since(self, old: "Snapshot", folder: str) -> set[str]:
         """The names directly in `folder` that were added, changed or removed."""
         before, now = old._entries(folder), self._entries(folder)

@@ -32,7 +32,7 @@ class Writer:
         waiting: Waiting = [(command, Future()) for command in commands]
         with self._queue_lock:
             self._queue += waiting
-        if (pace := self._store.pace) and all(command.epoch for command in commands):
+        if (pace := self._store.pace) and all(command.epoch and command.paced for command in commands):
             # Whoever pushes meanwhile takes the queue along, which ends the wait.
             pace.wait(lambda: all(future.done() for _, future in waiting) or self._is_urgent())
         with self._store.writing:
@@ -98,7 +98,7 @@ class Writer:
         message = defused(message) if branch.is_remote else message
         commit = write_commit(branch.git, snapshot.commit, files, message, int(now.timestamp()))
         store.advance(snapshot, commit)
-        if store.pace:
+        if store.pace and any(command.paced for command in commands):
             store.pace.spend()
         branch.tidy(commit)
         return outcomes, True
