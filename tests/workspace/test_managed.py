@@ -44,6 +44,23 @@ def test_the_agent_gets_history_and_tags_and_nothing_else_of_ours(tmp_path):
     assert not (site.path / ".git/objects/info/alternates").exists()
 
 
+def test_of_a_long_history_the_agent_gets_the_latest_commits_and_tags(tmp_path, monkeypatch):
+    monkeypatch.setattr("limina.action.workspace.history.MOST_COMMITS", 2)
+    monkeypatch.setattr("limina.action.workspace.history.MOST_OLDER_TAGS", 1)
+    origin = make_repository(tmp_path / "origin", FILES)
+    for version in "1234":
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"200{version}-01-01T00:00:00Z")
+        commit(origin, {"version": version}, version)
+        git(origin, "tag", "-a", f"v{version}", "-m", "Release")
+
+    site = open_site(origin)
+
+    assert git(site.path, "log", "--format=%s").split() == ["4", "3"]
+    assert git(site.path, "tag").split() == ["v2", "v3", "v4"]
+    assert git(site.path, "show", "v2:version") == "2"
+    assert status(site) == git(site.path, "fsck") == ""
+
+
 def test_a_shallow_repository_gives_the_history_that_it_has(tmp_path):
     commit(make_repository(tmp_path / "full", FILES), {"a": "x"}, "Second")
     git(tmp_path, "clone", "--quiet", "--depth=1", f"file://{tmp_path}/full", "origin")

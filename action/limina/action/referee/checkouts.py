@@ -122,17 +122,19 @@ class Source:
         dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), _COMMIT_DATE)
         tree = own.text("write-tree", env=borrowed)
         commit = own.text("commit-tree", "--no-gpg-sign", tree, "-m", "Measured", env=borrowed | dates)
-        pack = ("pack-objects", "--quiet", "--revs", "--window=0", "objects/pack/pack")
+        pack = ("pack-objects", "--quiet", "--revs", "--window=0", "--compression=0", "objects/pack/pack")
         own.run(*pack, stdin=commit.encode(), env=borrowed)
         for ref in ("refs/heads/main", *self._version_tag()):
             own.run("update-ref", ref, commit)
 
     def _version_tag(self) -> list[str]:
         """The latest tag with a number in it, in the history of a commit that has this tree."""
+        git, only_versions = self.code.git, ("--match=*[0-9]*", "--exclude=limina/*")
         with suppress(GitError):
-            history = self.code.git.text("log", "--exclude=*limina/*/kb", "--all", "-20000", "--format=%T %H")
-            if found := re.search(rf"^{self.tree} (\w+)", history, re.MULTILINE):
-                only_versions = ("--match=*[0-9]*", "--exclude=limina/*")
-                tag = self.code.git.text("describe", "--tags", "--abbrev=0", *only_versions, found[1])
-                return [f"refs/tags/{tag}"]
+            for count in ("-100", "-20000"):  # It is usually among the latest.
+                history = git.text("log", "--exclude=*limina/*/kb", "--all", count, "--format=%T %H")
+                if found := re.search(rf"^{self.tree} (\w+)", history, re.MULTILINE):
+                    return [
+                        f"refs/tags/{git.text('describe', '--tags', '--abbrev=0', *only_versions, found[1])}"
+                    ]
         return []

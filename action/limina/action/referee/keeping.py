@@ -5,6 +5,7 @@ import hashlib
 import marshal
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -37,7 +38,7 @@ class Inventory(BaseModel):
     tests_passed: dict[str, int]
 
 
-def digest(value: object) -> str:
+def digest(value: Any) -> str:
     return hashlib.sha256(marshal.dumps(value, 2)).hexdigest()  # Later versions vary with reference counts.
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from limina.action.workspace.folder import Folder
+from limina.action.workspace.history import History, history_of
 from limina.action.workspace.rules import LITTER
 from limina.action.workspace.scratch import Scratch, hash_name
 from limina.action.workspace.survey import Stamp, stamp
@@ -42,6 +43,7 @@ class AgentGit:
     _first: str = ""
     _packs: dict[str, Stamp] = field(default_factory=dict)
     _head: str = ""
+    _cut: bytes = b""
     _index: bytes = b""
     _indexed_at: int = 0
     _staged: dict[str, Entry | None] = field(default_factory=dict)
@@ -55,9 +57,6 @@ class AgentGit:
 
     def show(self, champion: str, scratch: Scratch, excluded: Iterable[str]) -> None:
         """Make what is staged the agent's HEAD and index. Its own branches and stashes stay."""
-        shallow = self.code.git.directory / "shallow"
-        if shallow.exists():
-            (scratch.directory / "shallow").write_bytes(shallow.read_bytes())
         intact = self._intact()
         if not intact or champion != self.shown:
             self.shown = None
@@ -112,17 +111,14 @@ class AgentGit:
         self.folder.remove(".git")
         self._packs.clear()
         self._first = self.base or self._commit(tree, "The code, without its hidden files or its history")
-        tags = self._tags() if self.base else []
+        history = history_of(self.code.git, self.base) if self.base else History({}, set())
         config = _CONFIG.format(format=hash_name(tree), name=AUTHOR_NAME, email=AUTHOR_EMAIL)
         self._put("config", config.encode())
-        self._put("packed-refs", b"".join(tags))
-        if self.base and (scratch.directory / "shallow").exists():
-            self.folder.copy_in(".git/shallow", scratch.directory / "shallow")
-        self._send(scratch, [self._first, *(line.split()[0].decode() for line in tags)])
-
-    def _tags(self) -> list[bytes]:
-        lines = self.code.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        return [line for line in lines.splitlines(keepends=True) if b" refs/tags/limina/" not in line]
+        self._put("packed-refs", b"".join(b"%s %s\n" % (name, ref) for ref, name in history.tags.items()))
+        self._cut = b"".join(commit + b"\n" for commit in history.cut)
+        if self._cut:
+            self._put("shallow", self._cut)
+        self._send(scratch, [self._first, *(name.decode() for name in history.tags.values())])
 
     def _commit(self, tree: str, message: str, *parent: str) -> str:
         return self.code.git.text("commit-tree", "--no-gpg-sign", tree, *parent, "-m", message)
@@ -130,7 +126,10 @@ class AgentGit:
     def _send(self, scratch: Scratch, revisions: list[str]) -> None:
         packs = scratch.new_folder()
         wanted = "".join(f"{revision}\n" for revision in revisions).encode()
-        scratch.run("pack-objects", "--quiet", "--revs", "--delta-base-offset", f"{packs}/pack", stdin=wanted)
+        (scratch.directory / "shallow").write_bytes(self._cut)
+        # Deltas that git has are reused, and no new ones are searched for.
+        options = ("--quiet", "--revs", "--delta-base-offset", "--window=0", "--compression=1")
+        scratch.run("pack-objects", *options, f"{packs}/pack", stdin=wanted)
         for file in sorted(packs.iterdir(), reverse=True):  # A pack before its index.
             self.folder.copy_in(path := f".git/objects/pack/{file.name}", file)
             self._packs[path] = stamp(self.folder.status(path))
