@@ -10,12 +10,14 @@ from limina.action.lab.purse import Purse
 from limina.action.scribe import Scribe
 from limina.core.board import board_of, measured_so_far
 from limina.core.operations.crew import Arrive, HireJobs, Leave, Lose
-from limina.core.operations.experiments import Register
+from limina.core.operations.experiments import RecordSamples, Register
 from limina.core.operations.orders import Exchange, PostOrders
 from limina.core.operations.runs import Reserve
+from limina.core.operations.superseding import Supersede
 from limina.core.store.command import LeaseLost
 from limina.kb.errors import Refused
 from limina.kb.forecast import forecast
+from limina.kb.notes import Experiment
 from limina.kb.orders import Sheet
 from limina.kb.usage import Usage
 from tests.parallel.test_orders import runs
@@ -82,14 +84,40 @@ def test_a_job_is_charged_once_from_when_its_runner_took_it(story):
     assert not story.do(Arrive(job, HOLDER, story.store.clock(), story.store.clock()))["expected"]
 
 
-def test_what_a_job_has_reserved_is_not_there_for_the_agent_and_is_forfeited_with_it(story):
-    purse = Purse(Scribe(story.store, print, story.epoch))
-    story.do(Reserve(Usage(usd=1), 20, 0, Usage(), job := arrived(story)))
+def test_a_jobs_spending_leaves_less_for_the_agent_and_its_reserve_only_once_it_is_lost(story):
+    purse, job = Purse(Scribe(story.store, print, story.epoch)), arrived(story)
+    story.do(Reserve(Usage(usd=19.6), 20, 0, Usage(), job))
     assert "budget of $20.00 is used up" in purse.empty()
 
-    story.do(Reserve(Usage(usd=1), 3, 0, Usage(), job))
+    story.do(Reserve(Usage(usd=1), 20, 0, Usage(), job))
+    assert purse.empty() is None
     story.do(Lose(job, "its runner is gone"))
-    assert purse.empty() is None and story.kb.state.spend.usd == 3
+    assert purse.empty() and story.kb.state.spend.usd == 20
+
+
+def test_a_job_tells_the_others_of_each_slice_that_it_uses_of_a_large_reserve(story):
+    purse = Purse(Scribe(story.store, print), arrived(story))
+    for ceiling, cost in ((15, 0.1), (1, 0.6)):
+        purse.admit(Usage(usd=ceiling))
+        purse.settle(Usage(usd=ceiling), Usage(usd=cost))
+
+    assert story.kb.state.spent().usd == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize("resubmitted", [False, True])
+def test_a_superseded_win_is_measured_again_once_and_within_the_holdouts_attempts(tmp_path, resubmitted):
+    story = local_story(tmp_path, parallel=3, holdout=f"{{measure: other, attempts: {2 + 2 * resubmitted}}}")
+    story.register(11)
+    story.do(Register(("H001",), "Twelve", "tree-10", "tree-12", b"a patch\n", at_once=3))
+    story.do(RecordSamples("E001", story.samples("E001")))
+    if resubmitted:
+        story.do(Register(("H001",), "By hand", "tree-11", "tree-13", b"a patch\n", at_once=3))
+
+    story.do(Supersede(RecordSamples("E002", story.samples("E002")), "tree-11", "tree-13", b"a patch\n"))
+
+    assert story.kb.note("E002", Experiment).reason.endswith("measured again as E003.")
+    assert story.kb.state.measuring == ["E003"]
+    assert story.kb.measurement("E003").plan.holdout_allowed == resubmitted
 
 
 @pytest.mark.parametrize(("values", "words"), [([11], "very change"), ([12, 13], "still being measured")])

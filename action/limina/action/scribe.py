@@ -23,8 +23,10 @@ class Scribe:
     def kb(self) -> Kb:
         return self.store.read()
 
-    def do(self, operation: Operation, actor: str = HARNESS, key: str | None = None) -> Result:
-        command = Command(operation, actor, epoch=self.epoch)
+    def do(
+        self, operation: Operation, actor: str = HARNESS, key: str | None = None, *, paced: bool = True
+    ) -> Result:
+        command = Command(operation, actor, epoch=self.epoch, paced=paced)
         result = self.store.execute(replace(command, key=key) if key else command)
         self.relay()
         return result

@@ -22,7 +22,7 @@ from limina.kb.runs import Needed
 from limina.kb.scoring import outcomes
 from limina.kb.verdict import next_step
 
-MOST_AHEAD = 64
+MOST_AHEAD = 256
 _FAR = 1e200  # Beyond any metric, so an imagined run never contradicts a real one.
 
 

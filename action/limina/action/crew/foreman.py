@@ -32,9 +32,9 @@ class Foreman:
                 if not isinstance(needed := next_step(sheet.record), Needed) or self._is_moot(record, needed):
                     return Measured(sheet.record, sheet.logs)
                 self._supply(name, sheet)
-            if (reason := observer.stop_reason()) or observer.cancel.wait(_LOOK_EVERY):
-                stopped = sheet.record.model_copy(update={"stopped": reason or "it was cancelled"})
-                return Measured(stopped, sheet.logs)
+            if observer.cancel.wait(_LOOK_EVERY) or observer.stop_reason():
+                reason = observer.stop_reason() or "it was cancelled"
+                return Measured(sheet.record.model_copy(update={"stopped": reason}), sheet.logs)
 
     def _is_moot(self, record: Measurement, needed: Needed) -> bool:
         outdated = record.plan.trees.champion != lineage_of(self._scribe.kb.state).champion_tree
@@ -43,6 +43,7 @@ class Foreman:
     def _supply(self, name: str, sheet: Sheet) -> None:
         """Each posting is a push, so it waits until a lane could run short."""
         placed, ahead = sheet.placed, forecast(sheet)
-        soon = [order for order in ahead if order.lane is None][: self._scribe.kb.mission.settings.parallel]
+        waiting = [order for order in ahead if order.lane is None]
+        soon = waiting[: max(self._scribe.kb.mission.settings.parallel, len(waiting) // 2)]
         if any(order.place not in placed for order in soon):
-            self._scribe.do(PostOrders(name, sheet.record, tuple(ahead)))
+            self._scribe.do(PostOrders(name, sheet.record, tuple(ahead)), paced=False)

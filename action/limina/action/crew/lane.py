@@ -12,11 +12,13 @@ from limina.core.board import Board, job_lane, open_orders, own_lane
 from limina.core.champion import restore_champion, restore_experiment
 from limina.core.operations.orders import Exchange
 from limina.core.operations.review.requests import experiment_behind
-from limina.core.store.pace import PUSHES_PER_MINUTE
+from limina.core.store.pace import PUSHES_PER_MINUTE, Pace
 from limina.kb.measurement import Plan
 from limina.kb.notes import Experiment
 from limina.kb.orders import Answer, Order, Place
 from limina.kb.state import Status
+
+SHORTEST_BATCH_SECONDS = 3
 
 
 class Lane:
@@ -31,6 +33,7 @@ class Lane:
         self._running: _OrderListener | None = None
         self._empty: Board | None = None
         self._restored: set[str] = set()
+        self._pace = Pace(lab.halted)  # It is only asked for its room, and never waited for.
         self.last_seconds = 0.0
 
     @property
@@ -52,7 +55,7 @@ class Lane:
                     if answer := self._carry_out(name, plan, order):
                         answers[name, order.place] = answer
         except Stopped:
-            self._lab.scribe.do(Exchange(self._job, answers))
+            self._lab.scribe.do(Exchange(self._job, answers), paced=False)
             raise
         return True
 
@@ -81,20 +84,19 @@ class Lane:
     def _exchange(self, answers: dict[tuple[str, Place], Answer]) -> list[tuple[str, Plan, Order]]:
         self._lookout.look(slower=0)  # Others have written meanwhile, so a push without this would fail.
         first = next(iter(self._lab.quiet.awaited), None)
-        self._lab.scribe.do(Exchange(self._job, answers, self._appetite(), first))
+        self._lab.scribe.do(Exchange(self._job, answers, self._appetite(), first), paced=False)
+        self._pace.spend()
         board = self._lookout.board
         mine = ((name, order) for name, order in board.claimed() if order.lane == self._name)
         return [(name, board.sheets[name].record.plan, order) for name, order in mine]
 
     def _appetite(self) -> int:
-        """One order at a time spreads the work best. Once pushes are scarce, quick ones go in batches."""
-        store = self._lab.scribe.store
-        if not self._may_claim():
-            return 0
-        if not (store.pace and self.last_seconds) or store.pace.has_room:
-            return 1
-        between_pushes = 60 / PUSHES_PER_MINUTE * (len(store.read().state.crew) + 1)
-        return max(round(between_pushes / self.last_seconds), 1)
+        """One order at a time spreads the work best. Quick ones go in batches, since each claim is a push."""
+        if not (self._may_claim() and self.last_seconds):
+            return int(self._may_claim())
+        self._pace.sharers = lanes = len(self._lab.scribe.kb.state.crew) + 1
+        seconds = SHORTEST_BATCH_SECONDS if self._pace.has_room else 60 / PUSHES_PER_MINUTE * lanes
+        return max(int(seconds / self.last_seconds), 1)
 
     def _carry_out(self, name: str, plan: Plan, order: Order) -> Answer | None:
         if not self._may_claim() or name not in self._lookout.board.sheets:

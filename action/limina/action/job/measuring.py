@@ -38,8 +38,7 @@ def measure(job: Job, sync: MissionSync, number: int, log: Log) -> None:
         return
     keys = withheld(store.read().mission.settings)  # A workflow may pass them all the same.
     job = replace(job, environ={name: value for name, value in job.environ.items() if name not in keys})
-    store.pace = Pace(stop)
-    host, scribe = JobHost(job, sync, LiveSync(sync, store.pace)), Scribe(store, log.report)
+    host, scribe = JobHost(job, sync, LiveSync(sync, Pace(stop))), Scribe(store, log.report)
     if not scribe.do(Arrive(number, job.holder, host.began, host.deadline()))["expected"]:
         log.report("status", "Nothing waits for this measuring job.")
         return

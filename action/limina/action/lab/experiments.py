@@ -70,6 +70,13 @@ class Experiments:
         """What has happened that the agent did not wait for."""
         return ""
 
+    def restore_edits(self, patch: bytes) -> bool:
+        """Put an earlier run's edits in the workspace, and tell if there are any. Raises PatchConflict."""
+        if (tree := self.lab.code.apply(champion := self.footing, patch)) != champion:
+            self.workspace.reset(tree)
+            self.workspace.changes(champion, [])  # The champion stays the agent's HEAD.
+        return tree != champion
+
     def duel(self, hypotheses: Sequence[str], title: str, quick: bool, key: str | None) -> Result:
         require_room_for_experiment(kb := self.lab.scribe.kb, self.at_once)
         champion = self.catch_up()

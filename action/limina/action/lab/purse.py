@@ -1,5 +1,6 @@
 """The hard budget. In a run, money is reserved on the branch before a request may spend it."""
 
+import math
 import threading
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -10,7 +11,7 @@ from limina.core.operations.control import WaitFor
 from limina.core.operations.runs import Reserve
 from limina.kb.errors import LiminaError, Refused
 from limina.kb.settings import Budget
-from limina.kb.state import Spend, Status
+from limina.kb.state import Spend, State, Status
 from limina.kb.usage import CostSource, Usage
 
 # Each reservation takes this share of the budget beyond what is needed now, so that few are written.
@@ -111,12 +112,13 @@ class Purse(_Turnstile):
         return budget.exhausted(self._scribe.kb.state, self._spoken_for().plus(used, 0), "usd", "tokens")
 
     def _spoken_for(self) -> Spend:
-        """What earlier runs spent, and what the mission's other jobs have used or reserved."""
+        """What earlier runs spent, and what other jobs may have: they write only after using a slice."""
         state = self._scribe.kb.state
-        spend, own = state.spend, state.lease_of(self._job)
+        spend, own, share = state.spend, state.lease_of(self._job), _share(state)
         for other in (lease for lease in state.leases if lease is not own):
-            reserved = Usage(usd=other.reserved_usd, input=other.reserved_tokens)
-            spend = spend.plus(_larger(other.used, reserved), 0)
+            usd = min(other.reserved_usd, other.used.usd + share * state.limits.usd)
+            tokens = min(other.reserved_tokens, other.used.tokens + share * (state.limits.tokens or 0))
+            spend = spend.plus(_larger(other.used, Usage(usd=usd, input=int(tokens))), 0)
         return spend
 
     def _needs_price(self) -> str | None:
@@ -127,12 +129,13 @@ class Purse(_Turnstile):
 
     def _reserve(self, requests: list[Usage]) -> None:
         kb, needed, gone = self._scribe.kb, self._exposure(requests), self._spoken_for()
-        limits, reserved, share = kb.state.limits, self._reserved, SLICE / (len(kb.state.crew) + 1)
+        limits, reserved, share = kb.state.limits, self._reserved, _share(kb.state)
         usd = _slice(needed.usd, self.used.usd, limits.usd, gone.usd, share)
         tokens = (
             _slice(needed.tokens, self.used.tokens, limits.tokens, gone.tokens, share) if limits.tokens else 0
         )
-        if min(needed.usd, usd) > reserved.usd or min(needed.tokens, tokens) > reserved.tokens:
+        outgrown = min(needed.usd, usd) > reserved.usd or min(needed.tokens, tokens) > reserved.tokens
+        if outgrown or self._is_news():
             self._scribe.do(Reserve(self.used, usd, int(tokens), self._largest, self._job))
             self._reserved = Usage(usd=usd, input=int(tokens))
         if self._idle:
@@ -143,12 +146,24 @@ class Purse(_Turnstile):
             self._idle.daemon = True
             self._idle.start()
 
+    def _is_news(self) -> bool:
+        """Whether this has used a slice that the mission's other jobs do not know of."""
+        state = self._scribe.kb.state
+        if not state.crew or (lease := state.lease_of(self._job)) is None:
+            return False
+        unknown, limits, share = self.used - lease.used, state.limits, _share(state)
+        return unknown.usd > share * limits.usd or unknown.tokens > share * (limits.tokens or math.inf)
+
     def _hand_back(self) -> None:
         # If the write fails, or the run has ended, the larger reserve stands and the bound with it.
         with self._settled, suppress(LiminaError):
             if not self._in_flight:
                 self._reserved = Usage()
                 self._scribe.do(Reserve(self.used, 0, 0, self._largest, self._job))
+
+
+def _share(state: State) -> float:
+    return SLICE / (len(state.crew) + 1)
 
 
 def _larger(one: Usage, other: Usage) -> Usage:

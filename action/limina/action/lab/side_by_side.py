@@ -8,6 +8,7 @@ from limina.action.lab.experiments import Experiments
 from limina.action.lab.lab import Lab
 from limina.action.lab.verdicts import confirm_champion
 from limina.action.workspace import Workspace
+from limina.core.champion import tree_before
 from limina.core.code import PatchConflict
 from limina.core.operations.confirmations import unconfirmed_win
 from limina.core.operations.experiments import Register, lineage_of
@@ -55,6 +56,19 @@ class SideBySide(Experiments):
             self._target_told = met
         notes = (kb.note(name, Experiment) for name in ended)
         return " ".join([*(f"{note.id} is {note.verdict}: {note.reason}" for note in notes), *news])
+
+    def restore_edits(self, patch: bytes) -> bool:
+        """They may have been made to the champion before a win that came in meanwhile."""
+        kb, present = self.lab.scribe.kb, self._footing
+        for footing in (present, *(tree_before(kb, win) for win in reversed(kb.state.open_wins))):
+            with self._lock, suppress(PatchConflict):
+                self._footing = footing
+                restored = super().restore_edits(patch)
+                if clash := self._move_to_champion():
+                    self._news.append(clash)
+                return restored
+        self._footing = present
+        raise PatchConflict("The edits apply to no champion.")
 
     def wait(self, name: str) -> Result:
         result = super().wait(name)

@@ -6,7 +6,8 @@ from limina.action.lab.lab import Lab, Listener
 from limina.core.board import confirmation_sheet
 from limina.core.code import PatchConflict
 from limina.core.operations.confirmations import RecordConfirmation, unconfirmed_win
-from limina.core.operations.experiments import RecordSamples, Stale, Supersede, lineage_of
+from limina.core.operations.experiments import RecordSamples, Stale, lineage_of
+from limina.core.operations.superseding import Supersede
 from limina.kb.measurement import Trees, Verdict
 from limina.kb.planning import plan_confirmation
 from limina.kb.verdict import decide

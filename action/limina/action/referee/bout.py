@@ -65,6 +65,16 @@ class Bout:
                 return {revision: self._probe(revision, order) for revision in self.plan.probe.at}
         return self._pair(order)
 
+    def rule_out_the_machine(self, order: Order) -> None:
+        """After the candidate failed alone: raise Stopped if the champion fails here in the same way."""
+        if order.stage == "checks":
+            try:
+                self.evaluation.check(self._arm("champion"), order.seed, "champion")
+            except Failed as failure:
+                raise not_its_fault("champion", failure) from failure
+        elif order.stage in ("first_run", "knockout"):
+            self._single("champion", order.seed)
+
     def _arm(self, role: str) -> Arm:
         trees = self.plan.trees
         keep = (trees.baseline, trees.champion, trees.candidate)

@@ -93,12 +93,15 @@ class Referee:
             self._champion = plan.trees.champion
             evaluation = self._evaluation(plan, commands)
             evaluation.audited.add(plan.trees.candidate)
+            bout = Bout(Measurement(plan=plan), evaluation)
             try:
-                runs = Bout(Measurement(plan=plan), evaluation).carry_out(order)
+                answer = Answer(runs=bout.carry_out(order))
             except Failed as failure:
-                return Answer(invalid=str(failure), logs=commands.logs())
-        telling = order.index == 0 or any(run.error for run in runs.values())
-        return Answer(runs=runs, logs=commands.logs() if telling else {})
+                answer = Answer(invalid=str(failure))
+            if failed := answer.ends_it or any(run.error for run in answer.runs.values()):
+                # The preflight ran elsewhere, and this runner may lack what that one had.
+                bout.rule_out_the_machine(order)
+        return answer.model_copy(update={"logs": commands.logs()}) if failed or order.index == 0 else answer
 
     def preflight(
         self, settings: Settings, tree: str, observer: Observer, *, reveal: bool = False

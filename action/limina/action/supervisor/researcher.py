@@ -138,20 +138,13 @@ class Researcher:
 
     def _restore_edits(self, saved: Saved | None) -> str:
         """Return what to tell the agent of its workspace."""
-        kb, workspace = self._lab.scribe.kb, self._experiments.workspace
-        champion = self._experiments.footing
+        scribe = self._lab.scribe
         try:
-            tree = self._lab.code.apply(champion, unfinished_edits(kb, saved))
+            if self._experiments.restore_edits(unfinished_edits(scribe.kb, saved)):
+                return EDITS_KEPT
         except PatchConflict:
-            tree = champion
-            self._lab.scribe.do(
-                Warn("The unfinished edits no longer apply to the champion, and are dropped.")
-            )
-        if tree == champion:
-            return AT_THE_CHAMPION
-        workspace.reset(tree)
-        workspace.changes(champion, kb.mission.settings.editable_paths)
-        return EDITS_KEPT
+            scribe.do(Warn("The unfinished edits no longer apply to the champion, and are dropped."))
+        return AT_THE_CHAMPION
 
     def _reason_to_replace(self, failure: EngineFailure) -> str | None:
         """Nothing for a fresh conversation that was never answered: another would fare the same."""

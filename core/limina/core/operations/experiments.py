@@ -1,9 +1,9 @@
 """An experiment's record: registered before anything runs, then decided from its samples alone."""
 
 import hashlib
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, field
 
 from limina.core import budget
 from limina.core.lifecycle import require_running
@@ -29,18 +29,27 @@ class Stale(Refused):
     """The record has moved on since this was measured."""
 
 
+class BeingMeasured(Refused):
+    def __init__(self, experiment: str) -> None:
+        super().__init__(f"That very change is being measured as {experiment}. Call `wait`.")
+        self.experiment = experiment
+
+
 def lineage_of(state: State) -> Lineage:
     if state.lineage is None:
         raise Refused(f"Mission {state.mission} has no baseline yet. Start or resume it first.")
     return state.lineage
 
 
+def holdout_attempts_left(kb: Kb) -> float:
+    holdout = kb.mission.settings.holdout
+    return holdout.attempts - kb.state.holdout_used if holdout else math.inf
+
+
 def require_room_for_experiment(kb: Kb, at_once: int = 1) -> None:
-    state, holdout = kb.state, kb.mission.settings.holdout
-    require_running(state)
+    require_running(state := kb.state)
     # Each duel under way may need one of the holdout's attempts.
-    attempts_left = holdout.attempts - state.holdout_used if holdout else at_once
-    if len(state.measuring) >= max(min(at_once, attempts_left), 1):
+    if len(state.measuring) >= max(min(at_once, holdout_attempts_left(kb)), 1):
         raise Refused(f"{state.measuring[0]} is still being measured. Call `wait` for it first.")
     if state.chores.champion_is_outdated:
         raise Refused("A review has changed the champion, which is being rebuilt. End your turn.")
@@ -52,8 +61,8 @@ def require_room_for_experiment(kb: Kb, at_once: int = 1) -> None:
 class Register:
     """`patch` turns the tree `champion` into `candidate`. `invalid` is why it may not be measured.
 
-    With `again`, a new champion made it necessary, so it is not refused for the agent's limits.
-    `at_once` is how many experiments may be measured side by side.
+    With `again`, a new champion made it necessary, so it is not refused for the agent's limits, and
+    `may_use_holdout` settles that. `at_once` is how many experiments may be measured side by side.
     """
 
     hypotheses: tuple[str, ...]
@@ -64,7 +73,8 @@ class Register:
     invalid: str | None = None
     quick: bool = False
     probe: Probe | None = None
-    again: Literal["for a review", "after a win"] | None = None
+    again: bool = False
+    may_use_holdout: bool = True
     at_once: int = 1
 
     def apply(self, kb: Transaction) -> Result:
@@ -118,9 +128,7 @@ class Register:
                 candidate_number=state.candidates + 1,
                 quick=self.quick,
                 recent=state.recent,
-                holdout_allowed=self.again == "for a review"
-                or not settings.holdout
-                or state.holdout_used < settings.holdout.attempts,
+                holdout_allowed=self.may_use_holdout if self.again else holdout_attempts_left(kb) > 0,
                 timing=state.timing,
                 earlier=earlier,
             )
@@ -131,7 +139,7 @@ class Register:
         if measurement.plan.kind == "duel":
             if earlier := kb.files.read(layout.duel_path(duel_key(measurement.plan))):
                 if earlier.decode() in state.measuring:
-                    raise Refused(f"That very change is being measured as {earlier.decode()}. Call `wait`.")
+                    raise BeingMeasured(earlier.decode())
                 measurement = planned(kb.measurement(earlier.decode()))
             assert measurement.plan.rule
             state.candidates = max(state.candidates, measurement.plan.rule.candidate_number)
@@ -202,32 +210,6 @@ class RecordSamples:
         elif decision.verdict == Verdict.NO_GAIN:
             _set_status(kb, note.parents, "REJECTED", replacing=("TESTING",))
         return {"id": note.id, "verdict": decision.verdict.value}
-
-
-@dataclass(frozen=True)
-class Supersede:
-    """End a duel that beat an outdated champion. `patch` makes the same change to the present one.
-
-    Without a patch, the change no longer applies.
-    """
-
-    samples: RecordSamples
-    champion: str
-    candidate: str
-    patch: bytes
-
-    def apply(self, kb: Transaction) -> Result:
-        note = kb.note(self.samples.experiment, Experiment)
-        if self.champion != lineage_of(kb.state).champion_tree:
-            return {}
-        outcome = "Its change does not apply to the new one, or is in it already"
-        if self.patch and not note.finished:
-            arms = (self.champion, self.candidate, self.patch)
-            again = Register(tuple(note.parents), note.title, *arms, again="after a win").apply(kb)
-            outcome = f"Its change is measured again as {again['id']}"
-        reason = f"It beat a champion that another win has since replaced. {outcome}."
-        record = self.samples.measurement.model_copy(update={"outdated": reason})
-        return replace(self.samples, measurement=record).apply(kb)
 
 
 def _set_status(kb: Transaction, hypotheses: list[str], status: str, replacing: tuple[str, ...]) -> None:

@@ -111,7 +111,7 @@ class MeasureAgain:
         current = self.champion == lineage_of(state).champion_tree and not state.measuring
         if current and state.chores.again[:1] == [note.id]:
             arms = (self.champion, self.candidate, self.patch)
-            again = Register(tuple(note.parents), note.title, *arms, again="for a review")
+            again = Register(tuple(note.parents), note.title, *arms, again=True)
             state.chores.attempt = again.apply(kb)["id"]
         return {}
 
