@@ -1,7 +1,7 @@
 """Reading a kb as typed values, from a folder or from wherever its files are."""
 
-import io
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -39,11 +39,16 @@ class Folder:
     root: Path
 
     def read(self, path: str) -> bytes | None:
-        # With pathlib, naming a small file takes longer than reading it.
-        if not os.path.isfile(name := f"{self.root}/{path}"):  # noqa: PTH113
+        # With pathlib and file objects, a small file takes three times as long. A pipe must not block.
+        try:
+            file = os.open(f"{self.root}/{path}", os.O_RDONLY | os.O_NONBLOCK)
+        except (FileNotFoundError, NotADirectoryError):
             return None
-        with io.FileIO(name) as file:
-            return file.readall()
+        try:
+            status = os.fstat(file)
+            return os.read(file, status.st_size) if stat.S_ISREG(status.st_mode) else None
+        finally:
+            os.close(file)
 
     def names(self, folder: str) -> list[str]:
         name = f"{self.root}/{folder}"
