@@ -13,7 +13,9 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -116,7 +118,9 @@ def main():
     parser.add_argument("--quick", action="store_true", help="send 6 comments to each engine, not 20")
     count = 6 if parser.parse_args().quick else 20
     with tempfile.TemporaryDirectory() as name:
-        seconds = {engine: latencies(Path(name), engine, count) for engine in ENGINES}
+        with ProcessPoolExecutor() as pool:  # side by side, since they mostly wait
+            timed = pool.map(partial(latencies, Path(name), count=count), ENGINES)
+            seconds = dict(zip(ENGINES, timed, strict=True))
         with FakeGitHub(Path(name) / "hours") as github:
             hour = Hour(github)
             idle, busy = hour.measure(busy=False), hour.measure(busy=True)

@@ -14,6 +14,7 @@ from limina.app.github_app.metrics import DELIVERIES
 WEBHOOK_PATH = "/github/webhook"
 # Anyone can make us read this much. The events that we hear are some tens of kilobytes.
 MOST_BYTES = 5 * 2**20
+_PIECE = 2000
 _TOO_LARGE = (413, "oversized", f"A delivery may have {MOST_BYTES // 2**20} MB at most.")
 
 
@@ -35,8 +36,7 @@ def webhook_router(secret: str, accept: Callable[[str, Payload], bool]) -> APIRo
                     return _refuse(*_TOO_LARGE)
         except ClientDisconnect:
             return _refuse(400, "malformed", "The delivery was cut short.")
-        expected = f"sha256={hmac.digest(key, body, 'sha256').hex()}"
-        if not hmac.compare_digest(signature.encode(), expected.encode()):
+        if not hmac.compare_digest(signature.encode(), _signature(key, body).encode()):
             return _refuse(401, "wrongly_signed", "The signature does not match the App's webhook secret.")
         if (event := headers.get("x-github-event")) in HEARD:
             try:
@@ -50,6 +50,14 @@ def webhook_router(secret: str, accept: Callable[[str, Payload], bool]) -> APIRo
 
     router.add_api_route(WEBHOOK_PATH, receive, methods=["POST"], include_in_schema=False)
     return router
+
+
+def _signature(key: bytes, body: bytearray) -> str:
+    """For 2 KB or more at once Python gives up the interpreter, and would wait behind the syncs for it."""
+    mac = hmac.new(key, digestmod="sha256")
+    for start in range(0, len(body), _PIECE):
+        mac.update(body[start : start + _PIECE])
+    return f"sha256={mac.hexdigest()}"
 
 
 def _refuse(status: int, outcome: str, detail: str) -> Response:
