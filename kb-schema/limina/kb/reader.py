@@ -3,9 +3,9 @@
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -89,10 +89,10 @@ def parse_record(data: bytes, path: str, model: type[M]) -> M:
 _shared_note = lru_cache(maxsize=512)(read_note)
 
 
-@lru_cache(maxsize=16)
-def _by_id(files: tuple[str, ...]) -> dict[str, str]:
-    """Most folders are the same from one version of a kb to the next."""
-    return {file.partition("-")[0]: file for file in files}
+@cache
+def _indexer(folder: str) -> Callable[[tuple[str, ...]], dict[str, str]]:
+    """It remembers the folder's latest listing, which is mostly the same in the next version of a kb."""
+    return lru_cache(maxsize=1)(lambda files: {file.partition("-")[0]: file for file in files})
 
 
 class Kb:
@@ -137,7 +137,7 @@ class Kb:
 
     def path_of(self, kind: type[Note], name: str) -> str | None:
         if kind.folder not in self._paths:
-            self._paths[kind.folder] = _by_id(tuple(self.files.names(kind.folder)))
+            self._paths[kind.folder] = _indexer(kind.folder)(tuple(self.files.names(kind.folder)))
         file = self._paths[kind.folder].get(name)
         return f"{kind.folder}/{file}" if file and identify_path(f"{kind.folder}/{file}") else None
 

@@ -35,7 +35,9 @@ class Objects:
             start_new_session=True,
         )
         weakref.finalize(self, self._process.communicate)
-        self.tree = functools.lru_cache(maxsize=32)(functools.partial(_read_tree, weakref.proxy(self)))
+        # Two versions of each folder are kept: more would be mostly stale, and grow with the kb.
+        read_tree = functools.partial(_read_tree, weakref.proxy(self))
+        self._versions = functools.lru_cache(32)(lambda folder: functools.lru_cache(2)(read_tree))
 
     def read(self, name: str) -> tuple[str, bytes] | None:
         """The id and the content of the object that `name` names."""
@@ -49,6 +51,9 @@ class Objects:
             if len(header) != 3:
                 return None
             return header[0].decode(), answers.read(int(header[2]) + 1)[:-1]
+
+    def tree(self, name: str, folder: str) -> Entries:
+        return self._versions(folder)(name)
 
     def blob(self, identity: bytes) -> bytes | None:
         """Small ones are kept for a while, since one version of a kb is much like the last."""
@@ -125,9 +130,9 @@ class Snapshot:
         if folder:
             above, _, name = folder.rstrip("/").rpartition("/")
             mode, identity = self._entries(above).get(name, (b"", b""))
-            entries = self.objects.tree(identity.hex()) if mode == _FOLDER_MODE else {}
+            entries = self.objects.tree(identity.hex(), folder) if mode == _FOLDER_MODE else {}
         else:
-            entries = self.objects.tree(f"{self.commit}^{{tree}}") if self.commit else {}
+            entries = self.objects.tree(f"{self.commit}^{{tree}}", folder) if self.commit else {}
         # Deeper down, each experiment has a folder.
         if folder.count("/") < 3:
             self._folders[folder] = entries
