@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # uv installs the same files as pip, several times faster.
-PIP := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/pip install) -q --no-deps
+PIP := $(if $(shell command -v uv),uv pip install --compile-bytecode --python $(BIN)/python,$(BIN)/pip install --disable-pip-version-check) -q --no-deps
 COMPILE := uv pip compile -q --universal --python-version 3.11 --generate-hashes
 JOB_LOCKS := installer sync work tuner codex claude-code
 # An editable install holds a copy of these files, so it is refreshed when they change.
