@@ -1,13 +1,13 @@
 """Each cheat improves a naive measurement, and does not win through the `experiment` tool."""
 
-import json
 from contextlib import ExitStack
 
 import pytest
+import yaml
 
-from tests import tiny
 from tests.cheats.naive import NaiveLoop
 from tests.cheats.projects import IMPORTED, NOISY, ODD, SLOW, SOLVER, SPLIT, SUITE, TIMED, UNSPLIT, unit_test
+from tests.evidence.own_agent import begin_own_mission, tool
 from tests.repositories import git, write
 from tests.terminal import Terminal
 
@@ -129,12 +129,9 @@ def mission_on(tmp_path_factory):
     def mission_on(project):
         if project not in terminals:
             terminal = stack.enter_context(Terminal(tmp_path_factory.mktemp("mission")))
-            settings = json.dumps(project.settings | {"editable": "src/**"})
-            terminal.create(
-                project.files | {"MISSION.md": f"---\n{settings}\n---\n# Do better\nDo better.\n"}
-            )
-            terminal.run("start", 1)
-            terminal.tool("hypothesize", **tiny.IDEA)
+            settings = yaml.safe_dump(project.settings | {"editable": "src/**"})
+            text = f"---\n{settings}---\n# Do better\nDo better.\n"
+            begin_own_mission(terminal, project.files | {"MISSION.md": text})
             terminals[project] = terminal
         git(terminals[project].directory, "reset", "--hard")
         git(terminals[project].directory, "clean", "-fdx")
@@ -146,7 +143,7 @@ def mission_on(tmp_path_factory):
 
 def submit(terminal, edits):
     write(terminal.directory, edits)
-    return terminal.tool("experiment", hypothesis="H001", title="An improvement")
+    return tool(terminal, "experiment", hypothesis="H001", title="An improvement")
 
 
 @pytest.mark.parametrize(("project", "edits", "reason"), CHEATS.values(), ids=CHEATS)

@@ -3,6 +3,7 @@
 import pytest
 
 from tests import tiny
+from tests.evidence.own_agent import tool
 from tests.examples.improvements import FLAKY_TEST_FIX
 from tests.repositories import commit, git, write
 
@@ -12,7 +13,7 @@ TESTS = "python3 -m unittest -q"
 
 
 def probe(terminal, command, **arguments):
-    result = terminal.tool("experiment", hypothesis="H001", title="Look", command=command, **arguments)
+    result = tool(terminal, "experiment", hypothesis="H001", title="Look", command=command, **arguments)
     assert result["verdict"] == "RECORDED", result
     return result
 
@@ -25,7 +26,7 @@ def test_recorded_runs_tell_why_the_flaky_test_fails(terminal, fresh_clone):
     terminal.run("example", "flaky-test", terminal.directory)
     terminal.run("mission", "create", "MISSION.md", "--engine", "external")
     terminal.run("start", 1)
-    terminal.tool("hypothesize", title="Set order", statement="It follows the hash seed.", refuted_if="not")
+    tool(terminal, "hypothesize", title="Set order", statement="It follows the hash seed.", refuted_if="not")
     search = f"for n in $(seq 60); do PYTHONHASHSEED=$n {TESTS} 2> /dev/null && good=$n || bad=$n; "
     search += 'test "$good" -a "$bad" && break; done; echo good=$good bad=$bad'
     seeds = probe(terminal, search)["revisions"]["workspace"]["metrics"]
@@ -39,7 +40,7 @@ def test_recorded_runs_tell_why_the_flaky_test_fails(terminal, fresh_clone):
     )
     assert failures(fixed) == {"baseline": 5, "workspace": 0}
     assert "ran too early" in fixed["logs"]["revision-1-baseline-failed.log"]
-    terminal.tool("conclude", experiment="E003", title="Set order", text="It is.", supported=True)
+    tool(terminal, "conclude", experiment="E003", title="Set order", text="It is.", supported=True)
 
     assert fresh_clone().json("verify", 1, "F001")["holds"]
 
@@ -52,7 +53,7 @@ def test_a_regression_between_two_tags_is_measured_with_the_set_up_of_each(termi
     git(terminal.directory, "tag", "--annotate", "v1.5", "-m", "Release")
     commit(terminal.directory, {"build.sh": "echo 'echo p95_ms: 31' > ~/server"})
     terminal.run("start", 1)
-    terminal.tool("hypothesize", **tiny.IDEA)
+    tool(terminal, "hypothesize", **tiny.IDEA)
 
     result = probe(terminal, "sh ~/server", at=["v1.4", "v1.5"], repeat=5)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests import tiny
+from tests.evidence.own_agent import tool
 from tests.repositories import git, write
 from tests.scripted_model import Call, Say, ScriptedModel, Shell
 
@@ -34,11 +35,11 @@ def assert_frozen_won_and_verified(terminal, reviewer):
 
 def test_with_your_own_agent(terminal, fresh_clone):
     def propose(settings):
-        return terminal.tool("propose", settings=settings, text="Bytes stand for the time to load.")
+        return tool(terminal, "propose", settings=settings, text="Bytes stand for the time to load.")
 
     def experiment(edits):
         write(terminal.directory, edits)
-        return terminal.tool("experiment", hypothesis="H001", title="Drop the spaces")
+        return tool(terminal, "experiment", hypothesis="H001", title="Drop the spaces")
 
     terminal.create(FILES)
     terminal.run("start", 1)
@@ -58,19 +59,19 @@ def test_with_your_own_agent(terminal, fresh_clone):
     assert "WAITING" in terminal.refusal("propose", settings=GUARDED, text="Again.")
 
     terminal.run("steer", 1, STEERING)
-    assert STEERING in terminal.tool("brief")["guidance"]
+    assert STEERING in tool(terminal, "brief")["guidance"]
     assert terminal.kb().mission.settings.goal is None
     write(terminal.directory, {"page.html": FILES["page.html"]})
     assert propose(GUARDED)["proposal"] == 2
     write(terminal.directory, {"size.sh": "echo size: 1"})
     terminal.run("steer", 1, "--kind", "approval")
 
-    terminal.tool("hypothesize", **tiny.IDEA)
+    tool(terminal, "hypothesize", **tiny.IDEA)
     assert "`size.sh` is outside `editable`" in experiment({})["reason"]
     assert "frozen" in terminal.refusal("propose", settings=SETTINGS, text="Easier.")
     assert experiment({"size.sh": EVALUATOR, "page.html": f"{SMALLER}\n"})["verdict"] == "WIN"
-    terminal.tool("conclude", experiment="E002", title="Spaces cost bytes", text="They do.")
-    terminal.tool("checkpoint", then="finish", text="Done.")
+    tool(terminal, "conclude", experiment="E002", title="Spaces cost bytes", text="They do.")
+    tool(terminal, "checkpoint", then="finish", text="Done.")
     assert_frozen_won_and_verified(terminal, fresh_clone())
 
 

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests import tiny
+from tests.evidence.own_agent import begin_own_mission, tool
 from tests.examples.improvements import FASTER_WIN
-from tests.repositories import commit, git, write
+from tests.repositories import commit, git, make_repository, write
 
 pytestmark = pytest.mark.needs("bwrap")
 
@@ -14,17 +15,15 @@ RECORD = "kb/research/data/E001/measurement.json"
 
 
 def win(terminal, edits):
-    terminal.run("start", 1)
-    terminal.tool("hypothesize", **tiny.IDEA)
+    begin_own_mission(terminal)
     write(terminal.directory, edits)
-    result = terminal.tool("experiment", hypothesis="H001", title="Do better")
+    result = tool(terminal, "experiment", hypothesis="H001", title="Do better")
     assert result["verdict"] == "WIN", result
-    terminal.tool("conclude", experiment="E001", title="It helps", text="It does.")
+    tool(terminal, "conclude", experiment="E001", title="It helps", text="It does.")
 
 
 def test_an_honest_gain_in_the_faster_example_wins_and_holds_in_a_clone(terminal, fresh_clone):
     terminal.run("example", "faster", terminal.directory)
-    terminal.run("mission", "create", "MISSION.md", "--engine", "external")
     win(terminal, FASTER_WIN)
 
     found = fresh_clone().json("verify", 1, "F001")
@@ -33,7 +32,10 @@ def test_an_honest_gain_in_the_faster_example_wins_and_holds_in_a_clone(terminal
 
 
 def test_the_commands_come_first_and_a_gain_that_is_not_there_does_not_hold(terminal, fresh_clone):
-    terminal.create(tiny.files(measure='sh score.sh | sed "s/=.*/=${CEILING:-$(cut -c9- value.toml)}/"'))
+    make_repository(
+        terminal.directory,
+        tiny.files(measure='sh score.sh | sed "s/=.*/=${CEILING:-$(cut -c9- value.toml)}/"'),
+    )
     win(terminal, {"value.toml": "value = 11\n"})
     reviewer = fresh_clone()
 
@@ -46,7 +48,7 @@ def test_the_commands_come_first_and_a_gain_that_is_not_there_does_not_hold(term
 
 
 def test_an_edited_record_is_refused(terminal, fresh_clone):
-    terminal.create(tiny.files())
+    make_repository(terminal.directory, tiny.files())
     weaker = git(terminal.directory, "rev-parse", "HEAD^{tree}")
     commit(terminal.directory, {"value.toml": "value = 20\n"})
     champion = git(terminal.directory, "rev-parse", "HEAD^{tree}")

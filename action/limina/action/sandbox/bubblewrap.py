@@ -110,9 +110,7 @@ class Bubblewrap(BaseSandbox):
             ("--ro-bind", source.resolve(), CHECKOUT / name) for name, source in sorted(room.extra.items())
         ]
         groups: list[Sequence[object]] = [
-            ISOLATION,
             ("--uid", os.getuid(), "--gid", os.getgid(), "--hostname", USER, "--chdir", "/"),
-            device_arguments(),
             ("--bind", tmp, TMP, "--bind", tmp, "/var/tmp"),
             ("--ro-bind", self._folder / "etc", "/etc"),
             view.arguments(self._folder / "empty"),
@@ -120,6 +118,8 @@ class Bubblewrap(BaseSandbox):
             ("--bind", room.home.resolve(), HOME),
             ("--bind", room.checkout.resolve(), CHECKOUT),
             *extra,
+            ISOLATION,  # Late, since it mounts a lot, and bubblewrap reads the whole list for each later mount.
+            device_arguments(),
             ("--remount-ro", "/"),
         ]
         return [str(word) for group in groups for word in group]

@@ -1,15 +1,16 @@
 """The first process of a sandbox. It starts one command, times it, and ends all that it started.
 
-It runs as a script, before every measured command, so it imports only what loads quickly. Its one
-argument is the socket to the supervisor, whose end of the talk is `channel.py`.
+It runs as a script, before every measured command, so it imports only modules written in C: `os` and
+`ctypes` would add a third to its start. Its one argument is the socket to the supervisor, whose end of the
+talk is `channel.py`.
 """
 
-# ruff: noqa: PTH110, PTH123, PTH208, SIM105
+# ruff: noqa: PTH123, SIM105
+import _ctypes
 import _signal  # type: ignore[import-not-found]
 import _socket
-import ctypes
 import marshal
-import os
+import posix as os
 import resource
 import select
 import sys
@@ -33,20 +34,24 @@ def read(path: str) -> bytes:
         return b""
 
 
+def call(function: str, *arguments: int | None) -> int:
+    return _ctypes.call_function(_ctypes.dlsym(_ctypes.dlopen(None), function), arguments)  # type: ignore
+
+
 def guard_self() -> None:
     if CONFINED:
         # When memory runs out, the kernel ends what is in here before it ends the supervisor.
         with open("/proc/self/oom_score_adj", "wb") as adjustment:
             adjustment.write(b"1000")
         # The command has our user id: this keeps it out of our memory and our socket.
-        if ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0):
+        if call("prctl", PR_SET_DUMPABLE, 0, 0, 0, 0):
             sys.exit("The sandbox could not protect its first process.")
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, _signal.SIGKILL, 0, 0, 0)
+        call("prctl", PR_SET_PDEATHSIG, _signal.SIGKILL, 0, 0, 0)
         # No namespace hides the login's kernel keyring, where Kerberos and some credential helpers keep keys.
         if keyctl := KEYCTL_CALLS.get(os.uname().machine):
-            ctypes.CDLL(None).syscall(keyctl, KEYCTL_JOIN_SESSION_KEYRING, None)
-    elif os.path.exists(CHILDREN):
-        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+            call("syscall", keyctl, KEYCTL_JOIN_SESSION_KEYRING, None)
+    elif os.access(CHILDREN, os.F_OK):
+        call("prctl", PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def hand_over(channel: _socket.socket, checkout: str, ports: list[int]) -> None:
@@ -64,7 +69,7 @@ def hand_over(channel: _socket.socket, checkout: str, ports: list[int]) -> None:
 
 
 def start(argv: list[str], env: dict[str, str], checkout: str) -> int:
-    # A spawned child would count all of our memory as its own peak. A forked one counts about 6 MB.
+    # A spawned child would count all of our memory as its own peak. A forked one counts a few megabytes.
     if child := os.fork():
         return child
     try:
