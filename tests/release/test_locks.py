@@ -94,12 +94,13 @@ def test_jobs_get_the_versions_that_the_tests_ran_on():
     assert {pin for lock in locks for pin in pins(lock)} == set(pins("dev"))
 
 
-def install(script, lock, tools, runner):
-    env = os.environ | {"RUNNER_TOOL_CACHE": str(tools), "RUNNER_ENVIRONMENT": runner}
+def install(script, lock, tools):
+    env = os.environ | {"RUNNER_TOOL_CACHE": str(tools), "RUNNER_ENVIRONMENT": "github-hosted"}
     env["PATH"] = f"{Path(sys.base_prefix) / 'bin'}{os.pathsep}{env['PATH']}"
     return subprocess.run(["bash", script, lock], env=env, capture_output=True, text=True)
 
 
+@pytest.mark.needs("flock")
 def test_a_hosted_runner_installs_what_a_sync_needs_and_no_file_with_another_hash(tmp_path):
     script = tmp_path / INSTALLER.relative_to(ROOT)
     script.parent.mkdir(parents=True)
@@ -108,12 +109,15 @@ def test_a_hosted_runner_installs_what_a_sync_needs_and_no_file_with_another_has
     version = next(version for name, version in pins("work") if name == "tomlkit")
     (tmp_path / "requirements/forged.lock").write_text(f"tomlkit=={version} --hash=sha256:{'0' * 64}\n")
 
-    python = install(script, "sync", tmp_path, "github-hosted").stdout.strip()
-    refusals = [install(script, "forged", tmp_path, runner) for runner in ("github-hosted", "self-hosted")]
+    installed, refused = (install(script, lock, tmp_path) for lock in ("sync", "forged"))
 
+    assert installed.returncode == 0, installed.stderr
+    python = installed.stdout.strip()
     source = os.pathsep.join(str(ROOT / room) for room in ("action", "core", "kb-schema"))
     subprocess.run(
         [python, "-P", "-c", "import limina.action.job.main"], env={"PYTHONPATH": source}, check=True
     )
-    assert all(done.returncode and "hash" in done.stderr.lower() for done in refusals)
+    [installer] = tmp_path.glob("limina/*/lib/*/site-packages/pydantic-*/INSTALLER")
+    assert installer.read_text().strip() == "uv" or not os.environ.get("CI"), installed.stderr
+    assert refused.returncode and "DO NOT MATCH THE HASHES" in refused.stderr
     assert subprocess.run([python, "-c", "import tomlkit"], capture_output=True).returncode

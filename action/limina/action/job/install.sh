@@ -23,7 +23,8 @@ with_pip() {
 }
 with_uv() {
   [ -e "$venv/bin/uv" ] || with_pip installer
-  "$venv/bin/uv" pip install --no-config --no-cache --python "$venv/bin/python" "${checked[@]}" -r "$locks/$1.lock"
+  "$venv/bin/uv" pip install --no-config --no-cache --system-certs --python "$venv/bin/python" \
+    "${checked[@]}" -r "$locks/$1.lock"
 }
 
 mkdir -p "$venv"
@@ -32,7 +33,7 @@ flock 9
 if [ ! -e "$venv/$1.installed" ]; then
   compgen -G "$venv/*.installed" >/dev/null || "$python" -I -m venv --without-pip "$venv"
   # A hosted runner starts empty every time, so it gets the faster installer. Only pip knows of a team's mirror.
-  if [ "${RUNNER_ENVIRONMENT:-}" = github-hosted ] && [ -z "${PIP_INDEX_URL:-}" ]; then with_uv "$1"; else with_pip "$1"; fi >&2
+  { [ "${RUNNER_ENVIRONMENT:-}" = github-hosted ] && [ -z "${PIP_INDEX_URL:-}" ] && with_uv "$1"; } >&2 || with_pip "$1" >&2
   touch "$venv/$1.installed"
 fi
 echo "$venv/bin/python"
