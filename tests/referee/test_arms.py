@@ -97,6 +97,8 @@ def test_a_kept_set_up_is_taken_up_only_as_it_was_left(make_bench):
     assert (set_ups(), set_ups()) == (everything, [])
     write(kept, {"arms/arm-1/checkout/src/value": "99"})
     assert set_ups() == ["candidate"]
+    write(kept, {"arms/arm-2/checkout/src/value": "0"})
+    assert set_ups() == ["champion"]
     write(kept, {"arms/base/home/tool": "spoilt"})
     assert set_ups() == everything
     assert set_ups(token="another") == everything

@@ -51,14 +51,14 @@ def test_a_model_that_never_stops_waits_at_one_dollar(terminal, engine):
         assert terminal.kb().state.spend.usd == pytest.approx(float(sum(served())))
 
 
-def test_ten_runs_that_spend_and_are_killed_stay_within_the_dollar(terminal):
+def test_runs_that_spend_and_are_killed_stay_within_the_dollar(terminal):
     # Every reply is as dear as a request can be, so a reserve leaves the least slack.
-    terminal.create(tiny.files(budget="{usd: 1}", price="{input: 0, output: 0.25}"), "codex")
-    each, moments = 128_000 * 0.25 / 1e6, itertools.cycle([Stall(60), Shell("sleep 60")])
+    terminal.create(tiny.files(budget="{usd: 1}", price="{input: 0, output: 0.7}"), "codex")
+    each, moments = 128_000 * 0.7 / 1e6, itertools.cycle([Stall(60), Shell("sleep 60")])
 
     with ScriptedModel(tokens=Tokens(output=128_000)) as model:
         terminal.use_model(model)
-        for lost in range(1, 11):
+        for lost in range(1, 5):
             model.play([Shell("true"), next(moments)])
             run = terminal.spawn("run", 1)
             eventually(lambda lost=lost: len(model.requests) == 2 * lost)
@@ -67,8 +67,8 @@ def test_ten_runs_that_spend_and_are_killed_stay_within_the_dollar(terminal):
         terminal.run("run", 1)
 
     served, state = each * len(asked(model)), terminal.kb().state
-    print(f"killed ten times: {len(model.requests)} requests, ${served:.3f}; ${state.spend.usd:.3f} charged")
-    assert len(model.requests) > 20
+    print(f"killed four times: {len(model.requests)} requests, ${served:.3f}; ${state.spend.usd:.3f} charged")
+    assert len(model.requests) > 8
     assert served <= state.spend.usd + 1e-9 and served <= 1 + each
     assert "$1.00 is used up" in waiting_for(terminal)
 

@@ -92,6 +92,9 @@ class Git:
     def command(self, *arguments: str) -> list[str]:
         return ["git", f"--git-dir={self.directory}", *_OPTIONS, *arguments]
 
+    def environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+        return git_environment(extra)
+
     def run(
         self,
         *arguments: str,
@@ -103,7 +106,7 @@ class Git:
         done = subprocess.run(
             self.command(*arguments),
             input=stdin,
-            env=git_environment(env),
+            env=self.environment(env),
             # In a linked worktree, `.git` is a file.
             cwd=cwd or (self.directory if self.directory.is_dir() else self.directory.parent),
             pass_fds=pass_fds,

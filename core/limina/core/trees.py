@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from limina.core.git import Git, GitError, git_environment
+from limina.core.git import Git, GitError
 
 FOLDER = "40000"
 _KINDS = {FOLDER: "tree", "160000": "commit"}
@@ -84,7 +84,7 @@ class Trees:
     def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
         process = subprocess.Popen(
-            self._git.command(*arguments), stdin=pipe, stdout=pipe, stderr=pipe, env=git_environment()
+            self._git.command(*arguments), stdin=pipe, stdout=pipe, stderr=pipe, env=self._git.environment()
         )
         self._processes.callback(process.communicate)
         return process

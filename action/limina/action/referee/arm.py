@@ -19,6 +19,7 @@ class Arm:
     setup_seconds: float = 0.0
     over: Room | None = None
     known_stamps: Stamps | None = field(default=None, repr=False)
+    left_as: KeptArm | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.mirror = Mirror(self.folder)
@@ -36,11 +37,14 @@ class Arm:
 
     def forget(self) -> Stamps | None:
         """Call it before writing in the folder. Returns the stamps that were known."""
-        known, self.tree, self.known_stamps = self.known_stamps, None, None
+        known = self.known_stamps
+        self.tree = self.known_stamps = self.left_as = None
         return known
 
     def kept(self) -> KeptArm:
         assert self.tree
+        if self.left_as:
+            return self.left_as
         unlike = [*map(os.fsencode, differences(self.mirror.own, self.stamps))] if self.mirror.own else None
         return KeptArm(
             name=self.folder.name,
@@ -51,12 +55,16 @@ class Arm:
         )
 
     @classmethod
-    def taken_up(cls, kept: KeptArm, parent: Path, base: "Arm | None" = None) -> Self | None:
-        """None unless it is exactly as it was left."""
-        arm = cls(parent / kept.name, kept.tree, kept.setup_seconds)
-        if kept.digest != digest(sorted(arm.stamps.items())):
-            return None
-        if base and kept.unlike_base is not None:
+    def left(cls, kept: KeptArm, parent: Path) -> Self:
+        """What an earlier process left. It may not be used before `check`."""
+        return cls(parent / kept.name, kept.tree, kept.setup_seconds, left_as=kept)
+
+    def check(self, base: "Arm") -> None:
+        """Forget its tree unless it is exactly as it was left."""
+        if (kept := self.left_as) is None or self.known_stamps is not None:
+            return
+        if kept.digest != digest(sorted(self.stamps.items())):
+            self.forget()
+        elif kept.unlike_base is not None:
             unlike = dict.fromkeys(map(os.fsdecode, kept.unlike_base), (0, 0, 0))
-            arm.mirror = Mirror(arm.folder, base.stamps, arm.stamps | unlike)
-        return arm
+            self.mirror = Mirror(self.folder, base.stamps, self.stamps | unlike)

@@ -79,12 +79,14 @@ class Arms:
         )
 
     def _take_up(self, kept: Inventory) -> bool:
-        def intact(listed: list[KeptArm]) -> list[Arm]:
-            return list(filter(None, (Arm.taken_up(each, self.folder, base) for each in listed)))
-
-        if kept.made_with != self._made_with or not (base := Arm.taken_up(kept.base, self.folder)):
+        if kept.made_with != self._made_with:
             return False
-        self.base, self._arms, self._revisions = base, intact(kept.arms), intact(kept.revisions)
+        (base := Arm.left(kept.base, self.folder)).check(base)
+        if base.tree is None:
+            return False
+        self.base = base
+        self._arms = [Arm.left(each, self.folder) for each in kept.arms]
+        self._revisions = [Arm.left(each, self.folder) for each in kept.revisions]
         self._generated, self._base_ready = set(map(os.fsdecode, kept.generated)), kept.base_ready
         self.tests_passed = {(self.base.tree, script): n for script, n in kept.tests_passed.items()}
         for stale in set(self.folder.iterdir()) - {a.folder for a in (base, *self._arms, *self._revisions)}:
@@ -131,7 +133,8 @@ class Arms:
             taken = {arm.folder for arm in (*self._arms, *self._revisions)}
             folders = (self.folder / f"arm-{number}" for number in count(1))
             arms.append(Arm(next(folder for folder in folders if folder not in taken)))
-        return (usable or arms)[-1]
+        (arm := (usable or arms)[-1]).check(self.base)
+        return arm
 
     def _build(self, arm: Arm, source: Source, commands: Commands, role: str) -> set[str]:
         arm.forget()

@@ -118,7 +118,7 @@ class Bubblewrap(BaseSandbox):
             ("--bind", room.home.resolve(), HOME),
             ("--bind", room.checkout.resolve(), CHECKOUT),
             *extra,
-            ISOLATION,  # Late, since it mounts a lot, and bubblewrap reads the whole list for each later mount.
+            ISOLATION,  # Late, since it mounts a lot, and bubblewrap rereads the list for each mount.
             device_arguments(),
             ("--remount-ro", "/"),
         ]

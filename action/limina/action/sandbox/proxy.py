@@ -1,4 +1,9 @@
-"""The HTTP proxy through which confined code reaches the hosts that its policy allows."""
+"""The HTTP proxy through which confined code reaches the hosts that its policy allows.
+
+It serves listeners that each command's sandbox hands over, and h11 does the parsing. No proxy library
+fits: proxy.py starts processes and listeners of its own, and tiny-proxy connects by name, so the
+address could not be checked.
+"""
 
 import asyncio
 import socket

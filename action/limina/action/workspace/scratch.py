@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from limina.core.code import Code, Entry, index_records
-from limina.core.git import Git, GitError, git_environment, joined, separated
+from limina.core.git import Git, GitError, joined, separated
 
 # No configuration of the machine's applies, so no attribute can name a filter that would run.
 _SETTINGS = {
@@ -35,16 +35,8 @@ def hash_name(object_id: str) -> str:
 
 
 class Scratch(Git):
-    def run(
-        self,
-        *arguments: str,
-        stdin: bytes = b"",
-        env: Mapping[str, str] | None = None,
-        cwd: Path | None = None,
-        pass_fds: Sequence[int] = (),
-    ) -> bytes:
-        env = _UNCONFIGURED | dict(env or {})
-        return super().run(*arguments, stdin=stdin, env=env, cwd=cwd, pass_fds=pass_fds)
+    def environment(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
+        return super().environment({**_UNCONFIGURED, **(extra or {})})
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.directory))
@@ -89,7 +81,7 @@ class Scratch(Git):
         done = subprocess.run(
             self.command("check-ignore", "--no-index", "-z", "--stdin"),
             input=joined(f"./{path}" for path in paths),  # A leading colon would be a pathspec's magic.
-            env=git_environment(_UNCONFIGURED | {"GIT_WORK_TREE": str(folder)}),
+            env=self.environment({"GIT_WORK_TREE": str(folder)}),
             cwd=folder,
             capture_output=True,
             check=False,
