@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
+from decimal import Decimal, localcontext
 from statistics import median
 
 from limina.kb.measurement import Pair, Rule
 from limina.kb.scoring import values
+
+_EXACT = 700  # digits, which hold the sum of any two floats
 
 
 @dataclass(frozen=True)
@@ -30,20 +32,23 @@ def estimate(rule: Rule, pairs: Sequence[Pair]) -> Estimate:
 
 def estimate_from(rule: Rule, champion: Sequence[float], candidate: Sequence[float]) -> Estimate:
     before, after, sign = _decimals(champion), _decimals(candidate), 1 if rule.goal.maximize else -1
-    gains = sorted(sign * (new - old) for old, new in zip(before, after, strict=True))
     # The sign test's interval: drop as many gains from each end as a 2.5% binomial tail allows.
-    count, dropped = len(gains), 0
+    count, dropped = len(before), 0
     while sum(math.comb(count, below) for below in range(dropped + 2)) <= 0.025 * 2**count:
         dropped += 1
-    usual, gain = median(before), median(gains)
-    interval = float(gains[dropped]), float(gains[-1 - dropped])
-    return Estimate(float(usual), float(usual + sign * gain), float(gain), interval)
+    with localcontext(prec=_EXACT):
+        # Adding zero turns a negative zero into zero.
+        gains = sorted(sign * (new - old) + 0 for old, new in zip(before, after, strict=True))
+        usual, gain = median(before), median(gains)
+        interval = float(gains[dropped]), float(gains[-1 - dropped])
+        return Estimate(float(usual), float(usual + sign * gain), float(gain), interval)
 
 
 def usual_value(found: Sequence[float]) -> float:
-    return float(median(_decimals(found)))
+    with localcontext(prec=_EXACT):
+        return float(median(_decimals(found)))
 
 
-def _decimals(found: Sequence[float]) -> list[Fraction]:
+def _decimals(found: Sequence[float]) -> list[Decimal]:
     """A float holds 15 digits for certain. The rest is dust, as in 0.30000000000000004."""
-    return [Fraction(f"{value:.15g}") for value in found]
+    return [Decimal(f"{value:z.15g}") for value in found]
