@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from limina.core.github.location import WATCHDOG
+from limina.core.github.sync.live import LiveSync
 from limina.core.github.sync.mission import MissionSync
 from limina.core.github.sync.schedule import EndAttempt
 from limina.core.github.sync.watchdog import candidates, sweep
@@ -88,6 +89,26 @@ def test_a_dispatch_whose_answer_is_lost_is_not_repeated_and_a_refused_one_says_
     repo.workflows.disabled.add("limina.yml")
     sync(repo, 2)
     assert kb_of(repo, 2).state.status == "FAILED" and "disabled workflow" in bot_says(issue)[-1]
+
+
+def test_a_job_at_work_is_not_looked_for_in_the_list_of_runs_and_outwaits_a_lagging_comment(github, repo):
+    issue = open_form(repo)
+    sync(repo)
+    site, [run] = site_of(repo), work_runs(repo)
+    holder, seconds = Holder(kind="actions", place=repo.name, id=run.id, start=1), iter(range(100))
+    lease_for(site.store(1), TakeLease(holder, github.now() + timedelta(hours=6)), site.is_alive)
+    lists = github.traffic.count("actions/list-workflow-runs")
+    sync(repo)
+    assert github.traffic.count("actions/list-workflow-runs") == lists
+
+    live = LiveSync(MissionSync(site, 1, holder), Pace(threading.Event()), lambda: next(seconds))
+    live.intake()
+    comment = issue.comment("Try B")
+    github.traffic.before("issues/list-comments", issue.comments.pop)
+    live.intake()
+    issue.comments.append(comment)
+    live.intake()
+    assert site.store(1).read().state.pending == ["G001"]
 
 
 def test_an_app_syncs_with_its_own_token_and_fetches_no_code(github, repo):

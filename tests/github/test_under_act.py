@@ -1,7 +1,6 @@
 """The real workflows and action.yml, run by `act` against the fake GitHub."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -51,12 +50,8 @@ def ran(jobs):
 
 
 @pytest.mark.needs("gh")
-def test_gh_dispatches_the_example_and_the_tuner_leaves_a_pull_request(github, runner, tmp_path):
-    example = ROOT / "examples" / "code-search"
-    paths = (path for path in example.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    files = {str(path.relative_to(example)): path.read_bytes() for path in paths}
-    files["MISSION.md"] = re.sub(rb"experiments: \d+", b"experiments: 1", files["MISSION.md"])
-    repo = install(github, files)
+def test_gh_dispatches_a_mission_file_and_the_tuner_leaves_a_pull_request(github, runner, tmp_path):
+    repo = install(github, tiny.files(knobs="{value.toml: {value: [10, 11]}}", budget="{experiments: 1}"))
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "GH_TOKEN": github.token("bob")}
     env |= {"GH_HOST": "github.localhost", "GH_REPO": repo.name, "GH_NO_UPDATE_NOTIFIER": "1"}
     env |= {"HTTP_PROXY": github.url, "HTTPS_PROXY": github.url, "GH_TELEMETRY": "0"}
@@ -67,11 +62,11 @@ def test_gh_dispatches_the_example_and_the_tuner_leaves_a_pull_request(github, r
         *_, work = ran(act.drain(timeout=800))
 
     [issue], [pull], kb = repo.issues, repo.pulls, kb_of(repo)
-    assert (issue.title, kb.state.started_by) == ("Better code search", "bob")
+    assert (issue.title, kb.state.started_by) == ("Raise the score", "bob")
     assert kb.state.standing.best > kb.state.standing.baseline
-    assert repo.read("search/config.toml", pull.head) != repo.read("search/config.toml")
+    assert repo.read("value.toml", pull.head) == "value = 11\n"
     assert sum("<!-- limina:status" in comment.body for comment in issue.comments) == 1
-    assert "ndcg" in work.summary and "Installing the codex" not in work.log
+    assert "10 → 11" in work.summary and "Installing the codex" not in work.log
     assert_valid(repo)
 
 

@@ -3,9 +3,11 @@ from datetime import timedelta
 import pytest
 
 from limina.core.github.errors import Uncertain
+from limina.core.github.pulls import PullRequests
 from limina.core.github.sync.mission import is_watched
 from limina.core.operations.review import Reject
 from limina.core.store.command import LeaseLost
+from tests.github.installed import site_of
 from tests.pulls.world import BRANCH, Job, parts
 
 WORKFLOW = ".github/workflows/ci.yml"
@@ -26,6 +28,18 @@ def test_wins_share_one_pull_request_with_a_commit_and_a_check_each(world):
     ]
     assert world.state.lineage.champion_tree in checks[1]["output"]["summary"]
     world.assert_valid()
+
+
+def test_a_job_that_has_no_code_yet_publishes_without_fetching_history(make_world):
+    world = make_world()
+    world.experiment(parts(a=12))
+    between, _ = (world.repo.commit({"other": text}) for text in "12")
+    epoch, site = world.lease(), site_of(world.repo)
+
+    PullRequests(site.repository, site.store(1), site.code_to_publish).publish(epoch, final=True)
+
+    assert world.subjects() == ["Change parts/a.toml", "Add the report of mission 1"]
+    assert site.code_to_publish().git.resolve(f"{between}^{{commit}}") is None
 
 
 def test_publishing_is_free_when_nothing_changed_and_paced_otherwise(make_world, github):

@@ -30,14 +30,14 @@ def watch_over(repository: GitHubRepository, sender: Account) -> None:
             repository.set_workflow_enabled(WATCHDOG, True)
 
 
-def sweep(site: Site, holder: Holder, app: str | None = None) -> list[str]:
+def sweep(site: Site, holder: Holder) -> list[str]:
     """Sync every mission that may need it, and return what went wrong. One failure stops no other mission."""
     repository, problems, watched, halted = site.repository, [], False, set()
     missions = candidates(repository, site.clock()) | dict.fromkeys(_asked_to_start(site), True)
     for number, recent in missions.items():
         try:
             if recent or ((store := site.store(number)).exists() and needs_sync(store.read(), site.clock())):
-                (sync := MissionSync(site, number, holder, app)).sync()
+                (sync := MissionSync(site, number, holder)).sync()
                 if sync.halted:
                     halted.add(number)
                 else:
