@@ -50,7 +50,7 @@ class Arm:
             name=self.folder.name,
             tree=self.tree,
             setup_seconds=self.setup_seconds,
-            digest=digest(sorted(self.stamps.items())),
+            digest=digest(self.stamps),
             unlike_base=unlike,
         )
 
@@ -63,7 +63,7 @@ class Arm:
         """Forget its tree unless it is exactly as it was left."""
         if (kept := self.left_as) is None or self.known_stamps is not None:
             return
-        if kept.digest != digest(sorted(self.stamps.items())):
+        if kept.digest != digest(self.stamps):
             self.forget()
         elif kept.unlike_base is not None:
             unlike = dict.fromkeys(map(os.fsdecode, kept.unlike_base), (0, 0, 0))

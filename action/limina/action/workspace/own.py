@@ -32,7 +32,8 @@ from limina.core.trees import open_trees
 # Settings that would make git overlook an edit, write beside their index, or differ from our own.
 _CAREFUL = (
     "'core.trustctime=true' 'core.checkStat=default' 'core.ignoreStat=false' 'core.protectHFS=true' "
-    "'core.splitIndex=false' 'core.untrackedCache=false' 'core.safecrlf=false' 'core.protectNTFS=true'"
+    "'core.splitIndex=false' 'core.untrackedCache=false' 'core.safecrlf=false' 'core.protectNTFS=true' "
+    "'index.skipHash=true'"  # Our copy of their index is thrown away.
 )
 
 
