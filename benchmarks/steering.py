@@ -28,7 +28,7 @@ from limina.core.operations.guidance import Acknowledge
 from limina.core.operations.runs import TakeLease
 from limina.core.store.command import Command
 from limina.core.store.pace import Pace
-from limina.kb.state import Holder
+from limina.kb.leases import Holder
 from tests.fake_github import FakeGitHub
 from tests.github.installed import Worker, install, open_form, site_of, sync, work_runs
 from tests.scripted_model import ScriptedModel, Shell

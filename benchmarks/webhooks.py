@@ -37,7 +37,7 @@ from limina.core.github.sync.mission import MissionSync
 from limina.core.github.sync.schedule import DISPATCH_TIME
 from limina.core.store.branch import Branch
 from limina.core.store.store import Store
-from limina.kb.state import Holder
+from limina.kb.leases import Holder
 from tests.app.github_app.replica import Replica
 from tests.fake_github import FakeGitHub
 from tests.fake_github.apps import App

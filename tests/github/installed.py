@@ -16,7 +16,7 @@ from limina.core.github.site import Site
 from limina.core.github.sync.issue_text import FORM_LABELS
 from limina.core.github.sync.mission import MissionSync
 from limina.core.github.sync.watchdog import sweep
-from limina.kb.state import Holder
+from limina.kb.leases import Holder
 from limina.kb.validate import validate
 from tests import tiny
 from tests.fake_github.state import ACTIONS_BOT

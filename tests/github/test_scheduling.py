@@ -15,7 +15,7 @@ from limina.core.operations.guidance import Steer
 from limina.core.operations.runs import TakeLease
 from limina.core.store.command import Command
 from limina.core.store.pace import BURST, Pace
-from limina.kb.state import Holder
+from limina.kb.leases import Holder
 from tests.github.installed import bot_says, in_a_job, kb_of, open_form, site_of, sync, watchdog, work_runs
 
 APP = Holder(kind="process", place="app", id=1, start=0)

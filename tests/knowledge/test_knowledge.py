@@ -8,17 +8,10 @@ from limina.core.knowledge.templates import TEMPLATES, compose_mission
 from limina.core.knowledge.views import find_notes, open_view
 from limina.core.operations.control import Checkpoint
 from limina.core.operations.guidance import Steer
-from limina.core.operations.library import (
-    MAX_UPLOAD,
-    AddSource,
-    RemoveSource,
-    RemoveView,
-    SaveView,
-    Tag,
-    Upload,
-)
+from limina.core.operations.library import RemoveView, SaveView, Tag
 from limina.core.operations.research import WriteNote
 from limina.core.operations.runs import ReleaseLease
+from limina.core.operations.sources import MAX_UPLOAD, AddSource, RemoveSource, Upload
 from limina.kb.errors import BadInput, Refused
 from limina.kb.library import View, library_of
 from limina.kb.mission import parse_mission

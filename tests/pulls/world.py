@@ -31,11 +31,11 @@ from limina.core.redaction import Redactor
 from limina.core.store.branch import Branch, RemoteBranch
 from limina.core.store.command import Command
 from limina.core.store.store import Store
+from limina.kb.leases import Holder
 from limina.kb.measurement import Preflight, Trees
 from limina.kb.mission import parse_mission
 from limina.kb.notes import Guidance
 from limina.kb.planning import plan_confirmation
-from limina.kb.state import Holder
 from limina.kb.validate import validate
 from tests import tiny
 from tests.referee.records import play

@@ -12,9 +12,9 @@ from limina.core.operations.runs import TakeLease
 from limina.core.store.branch import Branch
 from limina.core.store.command import Command
 from limina.core.store.store import Store
+from limina.kb.leases import Holder
 from limina.kb.measurement import Preflight
 from limina.kb.mission import parse_mission
-from limina.kb.state import Holder
 from tests import tiny
 from tests.referee.records import play
 

@@ -15,12 +15,13 @@ from limina.core.operations.research import Conclude, Hypothesize
 from limina.core.operations.runs import Reserve, TakeLease
 from limina.core.store.command import Command
 from limina.core.store.transaction import Transaction
+from limina.kb.leases import Holder
 from limina.kb.measurement import Measurement, Preflight, Probe, Sample
 from limina.kb.mission import parse_mission
 from limina.kb.notes import ChallengeReview, GuidanceKind
 from limina.kb.reader import Kb
 from limina.kb.settings import EngineName
-from limina.kb.state import Holder, Proposal
+from limina.kb.state import Proposal
 from limina.kb.text import quote
 from limina.kb.usage import Usage
 from tests import tiny

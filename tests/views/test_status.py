@@ -12,9 +12,9 @@ from limina.core.views.page import report_page
 from limina.core.views.pull_request import check_run, pull_request
 from limina.core.views.report import report_file
 from limina.core.views.status import job_summary, status_comment
+from limina.kb.leases import Holder, Lease
 from limina.kb.notes import Experiment
 from limina.kb.settings import EngineName
-from limina.kb.state import Holder, Lease
 from tests.views import scenes
 from tests.views.rendering import Rendered, text_of
 from tests.views.scenes import WEB, Change, Scene

@@ -9,8 +9,8 @@ from limina.core.lease import HARNESS
 from limina.core.store.command import Command, LeaseLost
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
+from limina.kb.leases import Lease
 from limina.kb.reader import Kb
-from limina.kb.state import Lease
 
 
 class Scribe:

@@ -51,7 +51,7 @@ def example(
     if directory is None or (directory.exists() and any(directory.iterdir())):
         raise BadInput(f"Name a new or empty folder for it, as in `limina example {name} demo`.")
 
-    from limina.cli.control import run_here
+    from limina.cli.going import run_here
     from limina.cli.missions import load_mission
     from limina.core.local import LocalProject
 

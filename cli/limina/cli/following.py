@@ -97,24 +97,24 @@ def _typed() -> Iterator[str]:
 
 
 def _obey(number: int, line: str) -> None:
-    from limina.cli import control
+    from limina.cli import going
 
     word, _, text = line.partition(" ")
     match word.lower():
         case "/pause":
-            control.apply(number, Control("pause"))
+            going.apply(number, Control("pause"))
         case "/resume":
-            control.set_going_in_background(number, "resume", unsandboxed=False)
+            going.set_going_in_background(number, "resume", unsandboxed=False)
         case "/interrupt":
-            control.apply(number, Steer(text or "Stop what you are doing.", GuidanceKind.INTERRUPT))
+            going.apply(number, Steer(text or "Stop what you are doing.", GuidanceKind.INTERRUPT))
         case "/approve":
-            control.apply(number, Steer(text, GuidanceKind.APPROVAL))
+            going.apply(number, Steer(text, GuidanceKind.APPROVAL))
         case command if command[1:].isalpha() and command.startswith("/"):
             raise BadInput(
                 f"There is no command `{word}`, so nothing was sent. {suggestion(word, _COMMANDS)}"
             )
         case _:
-            control.apply(number, Steer(line))
+            going.apply(number, Steer(line))
 
 
 def _follow(store: Store, since: int, stop: threading.Event, *, until_at_rest: bool) -> Iterator[Event]:

@@ -4,22 +4,15 @@ from pathlib import Path
 
 import click
 
-from limina.cli import control
+from limina.cli import control, going
 from limina.cli.context import current_project, filters, mission_number
 from limina.cli.output import emit, emit_table
 from limina.cli.reading import note_row
 from limina.core.knowledge.analytics import analytics as add_up
 from limina.core.knowledge.views import open_view
 from limina.core.operations.guidance import Steer
-from limina.core.operations.library import (
-    MAX_UPLOAD,
-    AddSource,
-    RemoveSource,
-    RemoveView,
-    SaveView,
-    Tag,
-    Upload,
-)
+from limina.core.operations.library import RemoveView, SaveView, Tag
+from limina.core.operations.sources import MAX_UPLOAD, AddSource, RemoveSource, Upload
 from limina.core.queries import Json
 from limina.kb.errors import BadInput
 from limina.kb.library import View, library_of
@@ -50,7 +43,7 @@ def tag(number: int, note: str, tags: tuple[str, ...], remove: bool) -> None:
     \b
     limina tag 1 F002 keep latency
     """
-    result, _ = control.apply(number, Tag(note, remove=tags) if remove else Tag(note, add=tags))
+    result, _ = going.apply(number, Tag(note, remove=tags) if remove else Tag(note, add=tags))
     emit(result, f"{result['id']} is tagged {', '.join(result['tags']) or 'with nothing'}.")
 
 
@@ -71,7 +64,7 @@ def view() -> None:
 @filters
 def save_view(number: int, name: str, query: str, **chosen: str | None) -> None:
     """Save a search, or replace one."""
-    emit(control.apply(number, SaveView(name, View(query=query, **chosen)))[0], f"Saved the view {name}.")
+    emit(going.apply(number, SaveView(name, View(query=query, **chosen)))[0], f"Saved the view {name}.")
 
 
 @view.command("show")
@@ -98,7 +91,7 @@ def list_views(number: int) -> None:
 @click.argument("name")
 def remove_view(number: int, name: str) -> None:
     """Forget a saved search."""
-    emit(control.apply(number, RemoveView(name))[0], f"Removed the view {name}.")
+    emit(going.apply(number, RemoveView(name))[0], f"Removed the view {name}.")
 
 
 @click.group()
@@ -120,11 +113,11 @@ def source() -> None:
 def add_source(number: int, address: str, name: str | None, about: str) -> None:
     """Add an address, whose host the mission may then reach, or commit a file to the kb."""
     if "://" in address:
-        result, advice = control.apply(number, AddSource(address, name, about))
+        result, advice = going.apply(number, AddSource(address, name, about))
     elif (file := Path(address)).is_file():
         with file.open("rb") as opened:
             upload = Upload(name or "-".join(file.name.split()), opened.read(MAX_UPLOAD + 1), about)
-        result, advice = control.apply(number, upload)
+        result, advice = going.apply(number, upload)
     else:
         raise BadInput("That is neither a file nor an address such as `https://example.org/page`.")
     emit(result, f"Added the source {result['name']}. {advice}".strip())
@@ -145,7 +138,7 @@ def list_sources(number: int) -> None:
 @click.argument("name")
 def remove_source(number: int, name: str) -> None:
     """Remove a source. An upload stays in the branch's history."""
-    emit(control.apply(number, RemoveSource(name))[0], f"Removed the source {name}.")
+    emit(going.apply(number, RemoveSource(name))[0], f"Removed the source {name}.")
 
 
 @click.command()

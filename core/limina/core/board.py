@@ -12,8 +12,8 @@ from limina.kb.forecast import forecast
 from limina.kb.measurement import Measurement
 from limina.kb.orders import Order, Sheet
 from limina.kb.reader import Kb
+from limina.kb.record import Record
 from limina.kb.runs import used_seeds
-from limina.kb.state import Record
 
 BOARD = "mission/board.json"
 # An order that was lost with this many jobs may be what kills them, so it is left to the lease holder.

@@ -3,7 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
-from limina.kb.state import Spend, State
+from limina.kb.leases import Spend
+from limina.kb.state import State
 
 Limit = Literal["usd", "tokens", "hours", "experiments"]
 _NAMES = {

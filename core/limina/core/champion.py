@@ -9,9 +9,9 @@ from limina.core.code import Code, PatchConflict
 from limina.core.replaying import applied
 from limina.kb import layout
 from limina.kb.errors import LiminaError
+from limina.kb.lineage import Overlay, Win
 from limina.kb.notes import Experiment
 from limina.kb.reader import Kb
-from limina.kb.state import Overlay, Win
 
 
 def evaluator_patches(kb: Kb) -> list[str]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from limina.core.code import Code, Entry, PatchConflict
 from limina.core.replaying import applied, contained
+from limina.kb.lineage import Win
 from limina.kb.notes import Experiment, Finding
 from limina.kb.reader import Kb
-from limina.kb.state import Win
 from limina.kb.text import shorten
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from limina.kb.measurement import Verdict
 from limina.kb.notes import Experiment, Guidance, note_id
 from limina.kb.reader import Kb
-from limina.kb.state import Record
+from limina.kb.record import Record
 
 HEADWAY = "runs/headway.json"
 LOSSES_IN_A_PLATEAU = 5

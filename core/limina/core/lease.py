@@ -8,8 +8,8 @@ from limina.core.operations.runs import TakeLease
 from limina.core.project import Host
 from limina.core.store.command import Command
 from limina.core.store.store import Store
+from limina.kb.leases import Holder
 from limina.kb.settings import EngineName
-from limina.kb.state import Holder
 
 HARNESS = "limina"
 

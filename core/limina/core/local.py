@@ -21,10 +21,10 @@ from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
 from limina.kb.errors import Refused
 from limina.kb.layout import REPORT
+from limina.kb.leases import Holder
 from limina.kb.mission import Mission
 from limina.kb.notes import Finding
 from limina.kb.reader import Kb
-from limina.kb.state import Holder
 
 if TYPE_CHECKING:
     from limina.core.resources import LocalResources

@@ -12,7 +12,7 @@ from limina.core.store.transaction import Operation, Result, Transaction
 from limina.kb.errors import BadInput
 from limina.kb.mission import Mission
 from limina.kb.reader import Kb
-from limina.kb.state import Record
+from limina.kb.record import Record
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from limina.core.code import Code
 from limina.core.redaction import Redactor
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
+from limina.kb.leases import Holder
 from limina.kb.mission import Mission
-from limina.kb.state import Holder
 
 
 class Project(Protocol):

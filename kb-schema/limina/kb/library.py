@@ -7,7 +7,7 @@ from pydantic import Field
 from limina.kb.mission import Mission
 from limina.kb.notes import Note
 from limina.kb.reader import Kb
-from limina.kb.state import Record
+from limina.kb.record import Record
 
 LIBRARY = "library/library.json"
 NAME = r"\w[\w.-]{0,79}"

@@ -1,10 +1,11 @@
 """The headline of a mission, baseline against champion, from the record that measured it."""
 
 from limina.kb import layout
+from limina.kb.lineage import Standing
 from limina.kb.measurement import Measurement, Preflight
 from limina.kb.reader import Kb
 from limina.kb.settings import Settings
-from limina.kb.state import Standing, State
+from limina.kb.state import State
 from limina.kb.verdict import decide, reaches_target
 
 

@@ -1,13 +1,14 @@
 """`mission/STATE.md`: where a mission stands, and who is working on it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
-from limina.kb import layout
+from limina.kb.leases import Lease, Spend
+from limina.kb.lineage import Lineage, Standing, Win
 from limina.kb.measurement import Preflight
+from limina.kb.publication import Publication
+from limina.kb.record import Record
 from limina.kb.settings import Budget, EngineName
 from limina.kb.usage import Usage
 
@@ -25,136 +26,12 @@ class Status(StrEnum):
     ARCHIVED = "ARCHIVED"
 
 
-class Record(BaseModel):
-    """A part of the state, changed in place inside a transaction."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
-
-
-class Holder(Record):
-    """Enough to ask whether a lease's holder still lives: a process, or an Actions run attempt."""
-
-    kind: Literal["process", "actions"]
-    place: str
-    id: int
-    start: float
-
-
-class Lease(Record):
-    """`reserved_*` is what this run may use in all; a lost run is charged that much.
-
-    A measuring job holds one too, with its number as `epoch`. It accounts for the job, and grants nothing.
-    """
-
-    epoch: int
-    holder: Holder
-    taken: datetime
-    last_write: datetime
-    deadline: datetime
-    run: str | None = None
-    counts_time: bool = True
-    restart: bool = False
-    used: Usage = Usage()
-    reserved_usd: float = 0
-    reserved_tokens: int = 0
-
-    def seconds(self, until: datetime) -> float:
-        return max(until - self.taken, timedelta()).total_seconds() if self.counts_time else 0
-
-
-class Spend(Record):
-    """`usd` and `tokens` include what lost runs forfeited; `usage` is only what was counted."""
-
-    usd: float = 0
-    tokens: int = 0
-    seconds: float = 0
-    experiments: int = 0
-    usage: Usage = Usage()
-
-    def plus(self, used: Usage, seconds: float) -> "Spend":
-        sums = {"usd": self.usd + used.usd, "tokens": self.tokens + used.tokens, "usage": self.usage + used}
-        return self.model_copy(update=sums | {"seconds": self.seconds + seconds})
-
-
-class Overlay(Record):
-    """An evaluator that changed and was approved: `paths` as they are in `commit` with `patches`."""
-
-    commit: str
-    patches: list[str] = []
-    paths: list[str]
-
-
-class Lineage(Record):
-    """The commits that the work stands on, and their trees with any approved evaluator added.
-
-    `patches` are the files in the kb that, applied to `base` in order, make the champion. `overlays` go
-    over the baseline, so that it is measured as the champion is. `unconfirmed` marks a champion that a
-    review made, and that has not met the baseline yet.
-    """
-
-    baseline: str
-    base: str
-    baseline_tree: str
-    base_tree: str
-    champion_tree: str
-    patches: list[str] = []
-    overlays: list[Overlay] = []
-    unconfirmed: bool = False
-
-
-class Standing(Record):
-    """The goal metric at the baseline and at the champion. `source` is the record that says so."""
-
-    baseline: float
-    best: float
-    source: str
-    gain: float | None = None
-    interval: tuple[float, float] | None = None
-    target_met: bool = False
-
-
 class Proposal(Record):
     """Settings and an evaluator that wait for approval. `tree` is base with the evaluator."""
 
     tree: str
     text: str
     preflight: Preflight
-
-
-class Carried(Record):
-    """A win on a base that has moved: `patch` applies to the tree `onto`."""
-
-    patch: str
-    onto: str
-
-
-class Win(Record):
-    """`earlier` are the experiments that measured this change before `experiment` did so again.
-
-    A win that is rejected, but by nobody, no longer applied or no longer won, and went back to the agent.
-    """
-
-    experiment: str
-    value: float
-    finding: str | None = None
-    fate: Literal["open", "merged", "rejected"] = "open"
-    rejected_by: str | None = None
-    earlier: list[str] = []
-    carried: Carried | None = None
-
-    @property
-    def experiments(self) -> list[str]:
-        return [*self.earlier, self.experiment]
-
-    @property
-    def name(self) -> str:
-        """What a reviewer calls it."""
-        return self.finding or self.experiment
-
-    @property
-    def patch(self) -> str:
-        """The file that stands for it in `Lineage.patches`."""
-        return self.carried.patch if self.carried else layout.patch_path(self.experiment)
 
 
 Wait = Literal["answer", "approval", "budget", "sleep", "retry"]
@@ -195,38 +72,6 @@ class Chores(Record):
     @property
     def champion_is_outdated(self) -> bool:
         return bool(self.base or self.again)
-
-
-class PullRequest(Record):
-    number: int
-    state: Literal["open", "merged", "closed"] = "open"
-    frozen: Literal["approved", "pushed", "reopened"] | None = None
-
-
-class Push(Record):
-    """One version of the findings branch: each win's commit, and how many findings its report has."""
-
-    commits: dict[str, str] = {}
-    findings: int = 0
-
-
-class Publication(Record):
-    """The findings on GitHub. `head` was pushed last, and `shown` is a digest of what was published last.
-
-    `reported` is how many findings the pull requests that were merged or closed had.
-    """
-
-    head: str | None = None
-    shown: str | None = None
-    reported: int | None = None
-    pulls: list[PullRequest] = []
-
-    @property
-    def open(self) -> PullRequest | None:
-        return next((pull for pull in reversed(self.pulls) if pull.state == "open"), None)
-
-    def pull(self, number: int) -> PullRequest | None:
-        return next((pull for pull in self.pulls if pull.number == number), None)
 
 
 class State(Record):

@@ -11,7 +11,7 @@ from limina.core.lease import HARNESS
 from limina.core.lifecycle import move
 from limina.core.operations.runs import TakeLease
 from limina.core.store.command import Command
-from limina.kb.state import Holder
+from limina.kb.leases import Holder
 from tests.app.github_app.served import running, settle, syncs
 from tests.fake_github.act import Act
 from tests.github.installed import (

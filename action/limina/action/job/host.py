@@ -15,7 +15,8 @@ from limina.core.github.sync.mission import MissionSync
 from limina.core.redaction import Redactor
 from limina.core.resources import state_directory, variables_from
 from limina.core.store.store import Store
-from limina.kb.state import Holder, State
+from limina.kb.leases import Holder
+from limina.kb.state import State
 from limina.kb.text import decode
 
 

@@ -12,8 +12,8 @@ from pydantic import ValidationError
 
 from limina.kb.errors import BadInput
 from limina.kb.explain import explain
+from limina.kb.leases import Holder
 from limina.kb.settings import Budget
-from limina.kb.state import Holder
 
 # A job's token ends after a day, whatever the runner allows.
 LONGEST_JOB_MINUTES = 23 * 60

@@ -10,8 +10,9 @@ from limina.core import budget
 from limina.core.operations.control import WaitFor
 from limina.core.operations.runs import Reserve
 from limina.kb.errors import LiminaError, Refused
+from limina.kb.leases import Spend
 from limina.kb.settings import Budget
-from limina.kb.state import Spend, State, Status
+from limina.kb.state import State, Status
 from limina.kb.usage import CostSource, Usage
 
 # Each reservation takes this share of the budget beyond what is needed now, so that few are written.

@@ -13,9 +13,9 @@ from limina.core.store.branch import RemoteBranch
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation
 from limina.kb import layout
+from limina.kb.lineage import Carried, Lineage, Overlay
 from limina.kb.notes import GuidanceKind
 from limina.kb.reader import Kb
-from limina.kb.state import Carried, Lineage, Overlay
 
 
 def move_base(code: Code, store: Store) -> Operation | None:

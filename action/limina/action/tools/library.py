@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 
 from limina.core import queries
 from limina.core.final_report import last_test
-from limina.core.operations.library import describe_source
+from limina.core.operations.sources import describe_source
 from limina.core.project import Host
 from limina.core.queries import Json
 from limina.core.search import ask_index

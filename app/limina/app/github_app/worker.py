@@ -25,7 +25,7 @@ from limina.core.github.sync.mission import MissionSync
 from limina.core.github.sync.waking import next_look
 from limina.core.github.sync.watchdog import RECENTLY, candidates, needs_sync
 from limina.kb.errors import LiminaError
-from limina.kb.state import Holder
+from limina.kb.leases import Holder
 
 log = logging.getLogger(__name__)
 _COMMENT_URL = re.compile(r"/(issues|pull)/(\d+)#")

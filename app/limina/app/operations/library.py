@@ -11,7 +11,7 @@ from limina.app.operations.missions import NoteId, Text
 from limina.app.operations.paging import LIMIT, Cursor, Limit, Page, by_name, in_order, page, position
 from limina.core.knowledge import views
 from limina.core.knowledge.relations import note_in_context
-from limina.core.operations import library
+from limina.core.operations import library, sources
 from limina.core.operations.guidance import Steer
 from limina.core.queries import Json
 from limina.kb.errors import BadInput
@@ -21,7 +21,7 @@ from limina.kb.notes import KINDS, GuidanceKind, note_id
 
 api = Api("Notes and sources")
 Label = Annotated[str, Field(min_length=1, max_length=80)]
-Line = Annotated[str, Field(max_length=library.MAX_ADDRESS)]
+Line = Annotated[str, Field(max_length=sources.MAX_ADDRESS)]
 Kind = Annotated[str, Field(max_length=80, description="Such as hypothesis, experiment or finding.")]
 State = Annotated[str, Field(max_length=80, description="A status or a verdict, such as WIN.")]
 Labels = Annotated[tuple[Label, ...], Field(max_length=library.MAX_TAGS)]
@@ -135,7 +135,7 @@ def list_sources(at: InMission, cursor: Cursor = "", limit: Limit = LIMIT) -> Js
 @api("POST /sources", shapes.Source, status=201)
 def add_source(at: InMission, address: Line, source: Label | None = None, about: Line = "") -> Json:
     """Give the agent a URL or a connector's URI, whose host it may then reach. `source` names it."""
-    return at.submit(library.AddSource(address, source, about))
+    return at.submit(sources.AddSource(address, source, about))
 
 
 @api("POST /uploads", shapes.Source, status=201)
@@ -150,10 +150,10 @@ def upload_source(
         data = base64.b64decode("".join(content.split()), validate=True)
     except ValueError:
         raise BadInput("`content` is not base64.") from None
-    return at.submit(library.Upload(source, data, about))
+    return at.submit(sources.Upload(source, data, about))
 
 
 @api("DELETE /sources/{source}", shapes.Named)
 def remove_source(at: InMission, source: Label) -> Json:
     """Remove a source. An upload stays in the branch's history."""
-    return at.submit(library.RemoveSource(source))
+    return at.submit(sources.RemoveSource(source))

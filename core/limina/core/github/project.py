@@ -15,11 +15,11 @@ from limina.core.github.sync.starting import Accept
 from limina.core.operations.control import Control
 from limina.core.operations.guidance import Steer
 from limina.core.operations.importing import ImportNotes
-from limina.core.operations.library import Upload
 from limina.core.operations.missions import EditMission, SetBudget
 from limina.core.operations.moving import TakeOver
 from limina.core.operations.review import Rebase, Reject, RequestVerification
 from limina.core.operations.runs import Restart
+from limina.core.operations.sources import Upload
 from limina.core.store.command import Command
 from limina.core.store.transaction import Operation, Result, Transaction
 from limina.kb.errors import LiminaError, Refused

@@ -11,7 +11,7 @@ from limina.core.github.client import GitHubRepository
 from limina.core.redaction import Redactor
 from limina.core.store.branch import RemoteBranch, patiently, talk
 from limina.core.store.store import Store, utc_now
-from limina.kb.state import Holder
+from limina.kb.leases import Holder
 
 
 class Site:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from limina.core.store.transaction import Result, Transaction
 from limina.kb import layout
 from limina.kb.errors import Refused
+from limina.kb.lineage import Lineage
 from limina.kb.measurement import Preflight
 from limina.kb.mission import Mission
 from limina.kb.standing import standing_from
-from limina.kb.state import Lineage
 from limina.kb.text import number
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from limina.core.board import BOARD, Hire, board_of, job_lane
 from limina.core.operations.runs import close_lease, forfeit_lease
 from limina.core.store.transaction import Result, Transaction
-from limina.kb.state import Holder, Lease
+from limina.kb.leases import Holder, Lease
 from limina.kb.usage import Usage
 
 

@@ -13,6 +13,7 @@ from limina.kb.caveats import caveats_of
 from limina.kb.document import render_frontmatter
 from limina.kb.errors import BadInput, Refused
 from limina.kb.figures import figures_of, render_figures
+from limina.kb.lineage import Lineage, Win
 from limina.kb.links import relative
 from limina.kb.measurement import Measurement, Plan, Probe, Trees, Verdict
 from limina.kb.notes import Experiment, Hypothesis
@@ -20,7 +21,7 @@ from limina.kb.planning import champion_values, duel_key, plan_experiment, plan_
 from limina.kb.reader import Kb
 from limina.kb.sealing import record_digest
 from limina.kb.standing import standing_from
-from limina.kb.state import Lineage, State, Win
+from limina.kb.state import State
 from limina.kb.text import checked_title, escape, fenced
 from limina.kb.verdict import decide, used_holdout
 

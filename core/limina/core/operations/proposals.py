@@ -9,10 +9,11 @@ from limina.core.operations.missions import status_of
 from limina.core.store.transaction import Result, Transaction
 from limina.kb import layout
 from limina.kb.errors import Refused
+from limina.kb.lineage import Lineage
 from limina.kb.links import CHALLENGE
 from limina.kb.mission import Mission, parse_challenge
 from limina.kb.reader import Kb
-from limina.kb.state import Lineage, Proposal
+from limina.kb.state import Proposal
 
 
 def require_open_to_proposals(kb: Kb) -> None:

@@ -7,9 +7,9 @@ from limina.core.headway import HEADWAY, Idleness, headway_of
 from limina.core.store.command import LeaseLost
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.errors import Refused
+from limina.kb.leases import Holder, Lease
 from limina.kb.notes import Run
 from limina.kb.settings import Budget, EngineName
-from limina.kb.state import Holder, Lease
 from limina.kb.usage import Usage
 
 # A lost run is charged for this long after its last write, at most.

@@ -10,10 +10,11 @@ from limina.core.views.markdown import counted
 from limina.kb import layout
 from limina.kb.caveats import NOT_ISOLATED, NOT_SANDBOXED, caveats_of
 from limina.kb.document import parse_document
+from limina.kb.lineage import Win
 from limina.kb.notes import NOT_REFEREED, Experiment, Finding
 from limina.kb.probes import summarise
 from limina.kb.reader import Kb
-from limina.kb.state import State, Status, Win
+from limina.kb.state import State, Status
 from limina.kb.text import number, shorten, unquote
 from limina.kb.usage import CostSource
 

@@ -7,10 +7,10 @@ from limina.core.views.inert import block, defused, inline
 from limina.core.views.markdown import Links, bullets, counted, fit, folded, paragraphs, section
 from limina.core.views.protection import protection
 from limina.kb import layout
+from limina.kb.lineage import Standing
 from limina.kb.measurement import Measurement, Verdict
 from limina.kb.notes import ChallengeReview, Experiment, Finding
 from limina.kb.reader import Kb
-from limina.kb.state import Standing
 from limina.kb.text import fenced, shorten
 
 ROWS_SHOWN = 10

@@ -28,7 +28,7 @@ from limina.core.store.store import Store
 from limina.core.store.transaction import Operation
 from limina.core.views.pull_request import pull_request
 from limina.kb.notes import Finding
-from limina.kb.state import Push
+from limina.kb.publication import Push
 
 PUSH_ATTEMPTS = 3
 

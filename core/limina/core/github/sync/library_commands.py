@@ -4,7 +4,8 @@ import re
 
 from limina.core.github.sync.hearing import Answer, Refuse
 from limina.core.knowledge.views import open_view
-from limina.core.operations.library import AddSource, RemoveSource, RemoveView, SaveView, Tag
+from limina.core.operations.library import RemoveView, SaveView, Tag
+from limina.core.operations.sources import AddSource, RemoveSource
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation
 from limina.core.views.inert import inline

@@ -23,8 +23,9 @@ from limina.core.github.sync.trouble import telling_trouble
 from limina.core.lease import HARNESS, lease_for
 from limina.core.operations.runs import LeaseHeld, ReleaseLease, TakeLease
 from limina.core.store.command import Command
+from limina.kb.leases import Holder
 from limina.kb.reader import Kb
-from limina.kb.state import Holder, Status
+from limina.kb.state import Status
 
 SHORT_LEASE = timedelta(minutes=15)
 # Nobody can tell that an App has died, and a job would wait out its lease on a runner.

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from limina.core.store.transaction import Result, Transaction
 from limina.kb.reader import Kb
-from limina.kb.state import Record
+from limina.kb.record import Record
 
 LEDGER, APPS = "github/sync.json", "github/apps.json"
 

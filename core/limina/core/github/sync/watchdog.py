@@ -16,8 +16,9 @@ from limina.core.github.site import Site
 from limina.core.github.sync.intake import LABEL, starts
 from limina.core.github.sync.mission import WATCHED_FOR, MissionSync, is_watched
 from limina.kb.errors import LiminaError
+from limina.kb.leases import Holder
 from limina.kb.reader import Kb
-from limina.kb.state import Holder, Status
+from limina.kb.state import Status
 
 RECENTLY = timedelta(days=1)
 _AT_REST = {STATUS_LABELS[status].name for status in set(Status) - {Status.RUNNING, Status.WAITING}}

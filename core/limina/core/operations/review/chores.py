@@ -11,10 +11,11 @@ from limina.core.operations.review.rewinding import names, restate
 from limina.core.store.transaction import Result, Transaction
 from limina.core.views.inert import inline
 from limina.kb import layout
+from limina.kb.lineage import Carried, Lineage
 from limina.kb.measurement import Decision, Measurement
 from limina.kb.notes import Experiment, Guidance, GuidanceKind
 from limina.kb.standing import recorded_standing
-from limina.kb.state import Carried, Lineage, Status
+from limina.kb.state import Status
 from limina.kb.text import number, shorten
 from limina.kb.verdict import decide, holds
 

@@ -10,7 +10,8 @@ from limina.core.operations.review.settling import adopt, contents, push_of, win
 from limina.core.store.transaction import Result, Transaction
 from limina.kb import layout
 from limina.kb.notes import Guidance, GuidanceKind
-from limina.kb.state import Push, Status
+from limina.kb.publication import Push
+from limina.kb.state import Status
 from limina.kb.text import MAX_TEXT
 
 Stance = Literal["approves", "requests changes", "comments"]

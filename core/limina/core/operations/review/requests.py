@@ -10,9 +10,11 @@ from limina.core.operations.review.rewinding import names, outdate_champion, rej
 from limina.core.store.transaction import Result, Transaction
 from limina.kb import layout
 from limina.kb.errors import BadInput, Refused
+from limina.kb.lineage import Win
 from limina.kb.notes import Experiment, Finding, Note
+from limina.kb.publication import Push
 from limina.kb.reader import Kb
-from limina.kb.state import Push, Status, Win
+from limina.kb.state import Status
 from limina.kb.text import shorten
 
 

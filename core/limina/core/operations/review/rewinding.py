@@ -9,10 +9,10 @@ from limina.core.operations.experiments import RecordSamples, lineage_of
 from limina.core.operations.review.rest import hold
 from limina.core.operations.runs import Restart
 from limina.core.store.transaction import Transaction
+from limina.kb.lineage import Win
 from limina.kb.measurement import Verdict
 from limina.kb.notes import Experiment
 from limina.kb.standing import recorded_standing
-from limina.kb.state import Win
 from limina.kb.verdict import decide
 
 _OUTDATED = "A review changed the champion, so this change will be measured again."

@@ -9,9 +9,10 @@ from limina.core.operations.review.rest import make_due
 from limina.core.operations.review.rewinding import names, outdate_champion, reject, set_next_base
 from limina.core.store.transaction import Result, Transaction
 from limina.kb import layout
+from limina.kb.lineage import Win
 from limina.kb.notes import Finding
+from limina.kb.publication import PullRequest, Push
 from limina.kb.reader import Kb
-from limina.kb.state import PullRequest, Push, Win
 
 
 def push_of(kb: Kb, head: str) -> Push | None:
