@@ -52,6 +52,7 @@ def test_a_token_goes_only_to_its_own_server(tmp_path):
         find_token(COMPANY[1], environ)
 
 
+@pytest.mark.needs("gh")
 def test_the_token_of_ghs_login_is_used(github, repo, tmp_path):
     hosts = f"'{github.url.removeprefix('http://')}': {{oauth_token: {github.token('bob')}}}"
     write(tmp_path, {"config.yml": "version: '1'", "hosts.yml": hosts})

@@ -4,16 +4,15 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 import httpx
 import jwt
 
 from limina.app.github_app.credentials import AppCredentials
+from limina.core.github.connection import connect, pages
 from limina.core.github.errors import BadToken, GitHubError, NotFound, Unavailable
 from limina.core.github.failures import explain
-from limina.core.github.transport import PAGE_SIZE, connect
 
 # GitHub's user tokens last this long, unless the App's settings make them last for ever.
 _USER_TOKEN_SECONDS = 8 * 3600
@@ -40,13 +39,7 @@ class Api:
             raise Unavailable(f"Could not {doing}: {cause}. Check the address and the network.") from None
 
     def pages(self, doing: str, path: str, token: str, key: str = "", **query: str) -> Iterator[Any]:
-        for page in count(1):
-            answer = self.call(
-                doing, "GET", path, token, params={**query, "per_page": PAGE_SIZE, "page": page}
-            )
-            yield from (found := answer[key] if key else answer)
-            if len(found) < PAGE_SIZE:
-                return
+        return pages(lambda page: self.call(doing, "GET", path, token, params={**query, **page}), key)
 
 
 class AppApi(Api):

@@ -19,6 +19,7 @@ from limina.core.github.issues import IssueCalls
 from limina.core.github.location import find_token, locate
 from limina.core.github.models import Account, File, RepositoryInfo, Role, role_of
 from limina.core.github.pull_calls import PullCalls
+from limina.core.github.retrying import Retries
 from limina.core.github.transport import Transport
 
 PATIENCE, ATTEMPTS = 300.0, 6
@@ -45,7 +46,7 @@ class GitHubRepository(IssueCalls, PullCalls, ActionsCalls):
         self.name, self.sleep = name, sleep
         self.server_url = server_url.rstrip("/")
         self.web_url = f"{self.server_url}/{name}"
-        self._api = Transport(api_url.rstrip("/"), name, self._token, sleep, patience, attempts)
+        self._api = Transport(api_url.rstrip("/"), name, self._token, Retries(sleep, patience, attempts))
 
     @classmethod
     def from_environment(

@@ -144,7 +144,6 @@ class Review(_Model):
     state: Annotated[str, BeforeValidator(str.upper)]
     commit_id: str | None = None
     html_url: str
-    submitted_at: datetime | None = None
 
 
 class CheckRun(_Model):

@@ -3,58 +3,31 @@
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping
-from functools import cache
-from itertools import count
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import httpx
-import tenacity
 
 from limina.core.github import errors
+from limina.core.github.connection import PAGE_SIZE, connect, pages
 from limina.core.github.failures import explain, explain_query
+from limina.core.github.retrying import Retries
 
-API_VERSION = "2022-11-28"  # the one that Enterprise Server speaks too
-PAGE_SIZE = 100
-_TIMEOUT = httpx.Timeout(30, connect=10)
-_LONGEST_PAUSE = 60
 _REMEMBERED_ANSWERS = 256
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 Query = Mapping[str, str | int | None]
-# Loading them takes longer than most requests, and the App opens a session for each sync.
-_trusted_authorities = cache(httpx.create_ssl_context)
-
-
-def connect(api_url: str, headers: Mapping[str, str]) -> httpx.Client:
-    """A renamed repository answers with redirects. The token follows them only on the same host."""
-    return httpx.Client(
-        base_url=api_url,
-        headers={"User-Agent": "limina", "X-GitHub-Api-Version": API_VERSION, **headers},
-        timeout=_TIMEOUT,
-        verify=_trusted_authorities(),
-        follow_redirects=True,
-    )
 
 
 class Transport:
     """Paths are relative to the repository, unless they start with a slash."""
 
-    def __init__(
-        self,
-        api_url: str,
-        name: str,
-        token: str,
-        sleep: Callable[[float], None],
-        patience: float,
-        attempts: float,
-    ) -> None:
-        self.api_url, self.name = api_url, name
+    def __init__(self, api_url: str, name: str, token: str, retries: Retries) -> None:
+        self.api_url, self.name, self._retries = api_url, name, retries
         self.remaining: int | None = None
         self._http = connect(
             api_url, {"Authorization": f"Bearer {token}", "Accept": "application/vnd.github+json"}
         )
-        self._sleep, self._patience, self._attempts = sleep, patience, attempts
         self._answers: OrderedDict[str, tuple[str, bytes]] = OrderedDict()
         self._lock = threading.Lock()
         self._repository_seen = False
@@ -81,14 +54,7 @@ class Transport:
     def get_all(
         self, doing: str, path: str, query: Query | None = None, *, key: str = "", size: int = PAGE_SIZE
     ) -> Iterator[Any]:
-        """The items of a list, which is the answer itself or its member `key`. Pages are read as needed."""
-        for page in count(1):
-            answer = self.get(doing, path, {**(query or {}), "per_page": size, "page": page})
-            found = answer[key] if key else answer
-            yield from found
-            # Not the Link header: a full page stays "not modified" when a next one appears.
-            if len(found) < size:
-                return
+        return pages(lambda page: self.get(doing, path, {**(query or {}), **page}), key, size)
 
     def write(self, doing: str, method: str, path: str, body: Mapping[str, Any] | None = None) -> Any:
         """Make a change that does no harm when made twice."""
@@ -111,7 +77,7 @@ class Transport:
                 raise explain_query(problems[0], f"{doing} ({self.name})")
             return answer["data"]
 
-        return self._retrying()(attempt)
+        return self._retries.of(attempt)
 
     def _send(
         self,
@@ -133,8 +99,8 @@ class Transport:
             "headers": {"If-None-Match": etag} if etag else {},
         }
         try:
-            response = self._retrying()(
-                self._attempt, f"{doing} ({self.name})", method, url, request, repeatable
+            response = self._retries.of(
+                lambda: self._attempt(f"{doing} ({self.name})", method, url, request, repeatable)
             )
         except errors.NotFound:
             if not path:
@@ -147,15 +113,6 @@ class Transport:
             raise
         self._repository_seen |= in_repository
         return response
-
-    def _retrying(self) -> tenacity.Retrying:
-        return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(errors.Unavailable),
-            wait=_wait,
-            stop=self._out_of_patience,
-            sleep=self._sleep,
-            reraise=True,
-        )
 
     def _attempt(
         self, doing: str, method: str, url: str, request: Mapping[str, Any], repeatable: bool
@@ -181,20 +138,6 @@ class Transport:
                 f"Could not {doing}: {self.api_url} does not answer as GitHub's API does. Check the address."
             )
         return response
-
-    def _out_of_patience(self, state: tenacity.RetryCallState) -> bool:
-        return (
-            state.attempt_number >= self._attempts or state.idle_for + state.upcoming_sleep > self._patience
-        )
-
-
-def _wait(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    if not isinstance(error, errors.RateLimited):
-        return tenacity.wait_exponential_jitter(max=_LONGEST_PAUSE)(state)
-    if error.seconds is None:
-        return tenacity.wait_exponential(multiplier=60)(state)
-    return max(error.seconds, 1)  # A pause of nothing would never use up the patience.
 
 
 def _uncertain(doing: str, cause: str) -> errors.Uncertain:
