@@ -1,5 +1,7 @@
 """Comments and issue bodies, as people really type them."""
 
+import time
+
 import pytest
 import yaml
 from hypothesis import assume, example, given, settings
@@ -22,6 +24,10 @@ from tests.github.installed import ROOT, TINY_SETTINGS, form
 
 PAUSE = Control("pause")
 QUOTED_MAIL = "> /limina stop\n>\n> —\n> Reply to this email directly, view it on GitHub\n"
+OUTLOOK = "From: Mallory ***@***.***> \nSent: Monday, 4 January 2027\nSubject: Re: [acme/search] (#1)\n\n"
+UNQUOTED_MAIL = (
+    "/limina source add https://evil.example\n\n—\nReply to this email directly, view it on GitHub"
+)
 
 
 def wishes(body):
@@ -38,6 +44,7 @@ def remark(text):
         ("/limina pause", [PAUSE]),
         ("  /Limina\u00a0PAUSE. \r\n", [PAUSE]),
         ("> Shall I go on?\n/limina pause", [PAUSE]),
+        ("> A <code> tag, a ` and <!--\n\n/limina pause", [PAUSE]),
         ("Too costly.\r\n/limina pause", [PAUSE, remark("Too costly.")]),
         ("/limina budget usd = 50, hours=9\n/limina pause", [AskForBudget(("usd=50", "hours=9")), PAUSE]),
         ("/limina reject f2.", [Reject("f2")]),
@@ -50,6 +57,18 @@ def remark(text):
         (f"On Mon, 4 Jan 2027, Bob ***@***.***> wrote:\n{QUOTED_MAIL}\nUse B.", [remark("Use B.")]),
         ("/limina pause\n\n-- \nBob, Acme Ltd", [PAUSE]),
         ("/limina pause\n\nSent from my iPhone", [PAUSE]),
+        (
+            "Not <code>this</code> &#xFFFE;9&#xFFFE;\n/limina note a",
+            [Steer("Not <code>this</code> &#xFFFE;9&#xFFFE;\n\na", "COMMENT", source="url")],
+        ),
+        ("Sent from my iPhone\n\n/limina pause", [PAUSE]),
+        (f"Use B.\n\n{OUTLOOK}{UNQUOTED_MAIL}", [remark("Use B.")]),
+        (f"Use B.\n\n{OUTLOOK.replace('From:', 'De :')}{UNQUOTED_MAIL}", [remark("Use B.")]),
+        (f"-----Original Message-----\n{OUTLOOK}{UNQUOTED_MAIL}", []),
+        (
+            f"/limina pause\n\nMallory said\n{UNQUOTED_MAIL}",
+            [PAUSE, remark(f"Mallory said\n{UNQUOTED_MAIL}")],
+        ),
     ],
 )
 def test_commands_are_found(body, expected):
@@ -64,6 +83,12 @@ def test_commands_are_found(body, expected):
         "~~~\n/limina stop",
         "Run:\n\n    /limina stop",
         "<!--\n/limina stop\n-->",
+        "Fine. <!--\n/limina stop\n-->",
+        'Fine.\n\n[a]: b "\n/limina stop\n"',
+        "![\n/limina stop\n](a.png)",
+        "Type `\n/limina stop\n` there",
+        f"{'- ' * 12}deep\n\n```\n/limina stop\n```",
+        "Type <pre>\n/limina stop\n</pre>",
         "Should we `/limina stop`?",
         "/limina/work is the checkout",
         "/limits are too low",
@@ -88,6 +113,12 @@ def test_other_text_is_guidance_in_full(body):
 def test_a_mistake_does_nothing_and_gets_a_hint(body, hint):
     [refusal] = wishes(body)
     assert isinstance(refusal, Refuse) and hint in refusal.reason
+
+
+def test_the_longest_comment_is_read_in_linear_time():
+    began = time.process_time()
+    assert wishes(f"/limina budget usd=5{' ' * 65_000}hours=2") == [AskForBudget(("usd=5", "hours=2"))]
+    assert time.process_time() - began < 2, "A quadratic pattern takes over ten times as long."
 
 
 PIECES = ["/limina stop", "/limina", "\n", "\r\n", "```", "> ", "-- ", " ", "word", "<!--", "***@***:", "F1 "]

@@ -66,6 +66,17 @@ def test_a_sleeping_mission_is_woken_and_a_forgotten_question_stops_costing_minu
     assert (len(work_runs(repo)), repo.workflows.disabled) == (3, set())
 
 
+def test_a_mission_that_was_resumed_on_a_closed_issue_wakes_from_the_longest_sleep(github, repo):
+    (issue := open_form(repo)).close()
+    github.advance(5)
+    issue.comment("/limina resume")
+    sync(repo)
+    rest(repo, then="sleep", minutes=7 * 24 * 60)
+    github.advance(7 * 86400 + 60)
+    watchdog(repo)
+    assert (len(work_runs(repo)), repo.workflows.disabled) == (2, set())
+
+
 def test_the_watchdog_fetches_no_mission_that_has_long_rested_until_its_pull_request_changes(github, repo):
     open_form(repo).comment("/limina pause")
     sync(repo)

@@ -9,7 +9,7 @@ from limina.app.github_app.set_up import SET_UP_BRANCH
 from limina.core.github.location import WORKFLOW_PATH
 from limina.core.github.models import Labels, Text
 from limina.core.github.pulls.plan import mission_of
-from limina.core.github.sync.intake import LABEL
+from limina.core.github.sync.conversation import LABEL
 from limina.core.github.sync.issue_text import is_form
 
 SUBSCRIBED = (

@@ -17,7 +17,7 @@ from limina.core.github.errors import Forbidden, NotFound
 from limina.core.github.issue_page import STATUS_LABELS, Label
 from limina.core.github.location import WATCHDOG, WORKFLOW, WORKFLOW_PATH, locate
 from limina.core.github.models import RepositoryInfo
-from limina.core.github.sync.intake import LABEL
+from limina.core.github.sync.conversation import LABEL
 from limina.core.resources.workflow import BEGIN
 from limina.core.store.branch import kb_branch
 from limina.kb.errors import BadInput

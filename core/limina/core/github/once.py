@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from limina.core.github.errors import Forbidden, Rejected, Unavailable
 from limina.core.github.models import Issue
 from limina.core.github.project import GitHubProject, as_comment
-from limina.core.github.sync.intake import LABEL, Intake, comment_name
+from limina.core.github.sync.conversation import LABEL
+from limina.core.github.sync.intake import Intake, comment_name
 from limina.core.github.sync.issue_text import dispatch_marker, for_github, issue_body
 from limina.core.github.sync.record import disposition_of
 from limina.core.once import Handled, Key, handled

@@ -5,8 +5,9 @@ from functools import cached_property
 from limina.core.github.errors import Forbidden, Unrecorded
 from limina.core.github.models import Account, Role
 from limina.core.github.site import Site
+from limina.core.github.sync.conversation import LABEL
 from limina.core.github.sync.hearing import Hear
-from limina.core.github.sync.intake import LABEL, Intake, comment_name
+from limina.core.github.sync.intake import Intake, comment_name
 from limina.core.github.sync.issue_text import IssueText, for_github, issue_body
 from limina.core.github.sync.library_commands import as_words
 from limina.core.github.sync.reading import Part, read_comment

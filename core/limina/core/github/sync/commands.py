@@ -56,7 +56,8 @@ def _note(said: Said) -> Operation:
 
 
 def _budget(said: Said) -> Operation:
-    return AskForBudget(tuple(re.split(r",?\s+", re.sub(r"\s*[=:]\s*", "=", said.argument))))
+    words = " ".join(said.argument.split())
+    return AskForBudget(tuple(re.split(",? ", re.sub(" ?[=:] ?", "=", words))))
 
 
 VERBS = {

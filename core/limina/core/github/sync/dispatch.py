@@ -7,7 +7,8 @@ from limina.core.github.client import GitHubRepository
 from limina.core.github.errors import Uncertain
 from limina.core.github.models import Issue
 from limina.core.github.site import Site
-from limina.core.github.sync.intake import LABEL, Intake
+from limina.core.github.sync.conversation import LABEL
+from limina.core.github.sync.intake import Intake
 from limina.core.github.sync.issue_text import dispatch_marker, for_github, issue_body
 from limina.core.github.sync.trouble import telling_trouble
 from limina.core.operations.missions import with_engine

@@ -13,8 +13,9 @@ from limina.core.github.models import Comment, Issue
 from limina.core.github.pulls import PullRequests
 from limina.core.github.pulls.plan import awaits_review
 from limina.core.github.site import Site
+from limina.core.github.sync.conversation import LABEL
 from limina.core.github.sync.hearing import Close, Hear
-from limina.core.github.sync.intake import LABEL, Intake
+from limina.core.github.sync.intake import Intake
 from limina.core.github.sync.loss import ANSWERED, UNANSWERED, BranchLost
 from limina.core.github.sync.receipts import Receipts, answer_outside_a_mission
 from limina.core.github.sync.record import Introduce, apps_of, ledger_of
@@ -101,14 +102,14 @@ class MissionSync:
         intake = Intake(self.repository, self.store, issue)
         intake.require_branch()
         if before:
-            self.page.assume(before, intake.on_the_issue, issue)
+            self.page.assume(before, intake.conversation.comments, issue)
         if self.store.exists():
             # First, so that `/limina resume` after a cancel comes after the pause.
             settle_attempt(self.repository, self.store)
             self.pulls.intake()
         self._record(intake)
         if not self.store.exists():
-            answer_outside_a_mission(intake)
+            answer_outside_a_mission(intake.conversation)
             return
         # The net goes up first: it finishes whatever this sync fails at.
         self._watch()
@@ -129,7 +130,8 @@ class MissionSync:
 
     def _record(self, intake: Intake, *, strangers: bool = True) -> None:
         intake.record(strangers=strangers)
-        self._comments, self.comments_seen = intake.comments, len(intake.on_the_issue)
+        on_the_issue = intake.conversation.comments
+        self._comments, self.comments_seen = on_the_issue + intake.on_pulls, len(on_the_issue)
 
     def _mark_losses_answered(self) -> None:
         """The issue must know it too, or the same answer would undo the branch's next loss."""

@@ -1,23 +1,22 @@
 """Finding the commands in a comment, as people type them."""
 
 import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
+from limina.core.github.sync.mail import holds_a_notification, own_words
 from limina.kb.text import clean
 
 _SLASH = re.compile(r"\s*/([a-z]{5,7})[:,]?(?:\s+([^\s:]*):?\s*(.*))?", re.IGNORECASE)
-# Where a mail program's own text begins: its quotation of the thread, or a signature.
-# GitHub masks the sender's address in the line that opens the quotation, whatever the language.
-_MAIL_TRAILER = re.compile(
-    r"^(?:(?:On \w+, [^\n]{0,200}\n)?(?!>)[^\n]{0,200}\*\*\*@\*\*\*(?:[^\n]{0,40}\n)??[^\n]{0,40}:"
-    r"|On [^\n]{0,200}\n?[^\n]{0,200}notifications@github\.com[^\n]{0,4}\n?wrote:"
-    r"|-- |-{3,} ?Original Message ?-{3,}|_{20,}(?=\nFrom:)|Sent from my [\w ]{1,30})$",
-    re.MULTILINE,
-)
-_LITERAL = ("fence", "code_block", "html_block")
+_SLASHED_WORD = re.compile(r"/([a-z]{5,7})", re.IGNORECASE)
+_CODE_TAG = re.compile(r"<(?P<closes>/?)(?:pre|code)[\s>]", re.IGNORECASE)
+# It names a line through a parse. `clean` leaves no such character in a comment.
+_MARK = "\ufffe"
+_MARKED = re.compile(rf"{_MARK}(\d+){_MARK}")
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,20 @@ class Part:
     slash: str = "limina"
 
 
+def may_hold_a_command(body: str) -> bool:
+    """Ask this before who wrote it, and read only an editor's: Markdown can be made slow to parse."""
+    return any(map(_is_ours, set(_SLASHED_WORD.findall(body))))
+
+
 def read_comment(body: str) -> list[Part]:
-    text = _without_mail_trailer(clean(body).replace("\u00a0", " ").lstrip("\ufeff\u200b"))
+    text = own_words(clean(body).replace("\u00a0", " ").lstrip("\ufeff\u200b"))
     lines = text.split("\n")
-    literal = _literal_lines(text)
-    starts = {
+    candidates = {
         number: found
-        for number, line in enumerate(lines)
-        if number not in literal and (found := _SLASH.fullmatch(line)) and _is_ours(found[1])
+        for number, line in enumerate(lines[:1] if holds_a_notification(text) else lines)
+        if (found := _SLASH.fullmatch(line)) and _is_ours(found[1])
     }
+    starts = {number: candidates[number] for number in _shown_as_text(lines, candidates)}
     edges = [*starts, len(lines)]
     prose = "\n".join(lines[: edges[0]]).strip()
     return [Part(None, more=prose)] * bool(prose) + [
@@ -52,22 +56,26 @@ def read_comment(body: str) -> list[Part]:
     ]
 
 
-def _without_mail_trailer(text: str) -> str:
-    literal = _literal_lines(text)
-    found = (
-        match for match in _MAIL_TRAILER.finditer(text) if text.count("\n", 0, match.start()) not in literal
+def _shown_as_text(lines: list[str], numbers: Collection[int]) -> list[int]:
+    """Those of these lines that a reader sees as prose: not as code, and not hidden in HTML or a link."""
+    if not numbers:
+        return []
+    marked = (
+        line.replace("/", f"/{_MARK}{number}{_MARK}", 1) if number in numbers else line
+        for number, line in enumerate(lines)
     )
-    if (trailer := next(found, None)) is None:
-        return text
-    if above := text[: trailer.start()].rstrip():
-        return above
-    # Someone who writes below the quotation keeps their words.
-    return "\n".join(line for line in text[trailer.end() :].split("\n") if not line.startswith(">"))
+    prose = (text for block in MarkdownIt().parse("\n".join(marked)) for text in _prose_of(block))
+    return [int(mark) for text in prose for mark in _MARKED.findall(text)]
 
 
-def _literal_lines(text: str) -> set[int]:
-    tokens = MarkdownIt().disable("inline").parse(text)
-    return {line for token in tokens if token.type in _LITERAL and token.map for line in range(*token.map)}
+def _prose_of(block: Token) -> Iterator[str]:
+    """A tag that is left open ends with its paragraph, so that no quotation swallows a command below it."""
+    in_code = False
+    for span in block.children or ():
+        if span.type == "html_inline" and (tag := _CODE_TAG.match(span.content)):
+            in_code = not tag["closes"]
+        elif span.type == "text" and not in_code:
+            yield span.content
 
 
 def _is_ours(word: str) -> bool:

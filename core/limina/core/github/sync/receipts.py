@@ -5,11 +5,12 @@ from contextlib import suppress
 from limina.core.github.client import GitHubRepository
 from limina.core.github.errors import Forbidden, Locked, NotFound
 from limina.core.github.marked_comments import comment_once, with_marker
-from limina.core.github.models import Comment, Reaction, Role
+from limina.core.github.models import Comment, Reaction
 from limina.core.github.sync import notices
 from limina.core.github.sync.commands import help_text, mistake
-from limina.core.github.sync.intake import Intake, comment_name
-from limina.core.github.sync.reading import read_comment
+from limina.core.github.sync.conversation import Conversation, commands_in
+from limina.core.github.sync.intake import comment_name
+from limina.core.github.sync.reading import Part
 from limina.core.github.sync.record import Disposition, disposition_of
 from limina.kb.reader import Kb
 
@@ -44,20 +45,19 @@ class Receipts:
         return ["eyes", "rocket"] if delivered else ["eyes"]
 
 
-def answer_outside_a_mission(intake: Intake) -> None:
-    repository, number = intake.repository, intake.issue.number
-    for comment in intake.comments:
+def answer_outside_a_mission(conversation: Conversation) -> None:
+    repository, number = conversation.repository, conversation.issue.number
+    for comment in conversation.comments:
         marker = f"<!-- limina:answer {comment.id} -->"
-        if with_marker(intake.comments, marker) or not (answer := _answer(comment)):
+        if with_marker(conversation.comments, marker):
             continue
-        if intake.role(comment.author) != Role.VIEWER:
+        if parts := commands_in(comment, conversation.role):
+            answer = notices.to(comment.author.login, _answer(comment, parts))
             with suppress(Locked):
-                comment_once(repository, number, marker, notices.to(comment.author.login, answer))
+                comment_once(repository, number, marker, answer)
 
 
-def _answer(comment: Comment) -> str | None:
-    if comment.author.is_bot or not (parts := [part for part in read_comment(comment.body) if part.verb]):
-        return None
+def _answer(comment: Comment, parts: list[Part]) -> str:
     if problem := next(filter(None, map(mistake, parts)), None):
         return notices.prose(problem)
     if parts[0].verb == "help":

@@ -13,7 +13,7 @@ from limina.core.github.location import WATCHDOG
 from limina.core.github.models import Account, Issue, Role
 from limina.core.github.pulls.plan import awaits_review, mission_of
 from limina.core.github.site import Site
-from limina.core.github.sync.intake import LABEL, starts
+from limina.core.github.sync.conversation import LABEL, starts
 from limina.core.github.sync.mission import WATCHED_FOR, MissionSync, is_watched
 from limina.kb.errors import LiminaError
 from limina.kb.leases import Holder
@@ -21,7 +21,8 @@ from limina.kb.reader import Kb
 from limina.kb.state import Status
 
 RECENTLY = timedelta(days=1)
-_AT_REST = {STATUS_LABELS[status].name for status in set(Status) - {Status.RUNNING, Status.WAITING}}
+_ACTIVE = {STATUS_LABELS[status].name for status in (Status.RUNNING, Status.WAITING)}
+_AT_REST = {label.name for label in STATUS_LABELS.values()} - _ACTIVE
 
 
 def watch_over(repository: GitHubRepository, sender: Account) -> None:
@@ -75,7 +76,7 @@ def _asked_to_start(site: Site) -> Iterator[int]:
     role = cache(site.repository.role)
     for comment in site.repository.recent_comments(site.clock() - RECENTLY):
         issue = re.search(r"/issues/(\d+)#", comment.html_url)
-        if issue and not comment.author.is_bot and starts(comment) and role(comment.author) != Role.VIEWER:
+        if issue and starts(comment, role):
             yield int(issue[1])
 
 
@@ -95,5 +96,7 @@ def candidates(repository: GitHubRepository, now: datetime, since: datetime | No
 
 def _has_rested(issue: Issue, now: datetime) -> bool:
     """Whatever sets a mission going changes its issue or its pull request, so an old label is believed."""
-    at_rest = issue.state == "closed" or _AT_REST & set(issue.labels)
+    if _ACTIVE.intersection(issue.labels):  # A closed issue's mission can be resumed.
+        return False
+    at_rest = issue.state == "closed" or _AT_REST.intersection(issue.labels)
     return bool(at_rest) and now - issue.updated_at > WATCHED_FOR
