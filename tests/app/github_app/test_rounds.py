@@ -1,9 +1,14 @@
 """A round of sweeps costs what the live missions need, however many repositories have the App."""
 
+from contextlib import suppress
+
+import pytest
+
 from limina.app.github_app import roster
 from limina.app.github_app.cover import COVER, VARIABLE
 from limina.app.github_app.events import Thread
 from limina.app.github_app.roster import FIRST_LOOKS, FOLLOWED_PER_OWNER, Roster
+from limina.core.github.errors import Unavailable
 from tests.app.github_app.served import worker_of
 from tests.github.installed import install, open_form
 
@@ -14,10 +19,42 @@ def test_ten_thousand_repositories_are_each_looked_at_once_and_the_followed_in_e
     while (due := ours.next_round(names)) and len(due) > len(followed):
         rounds.append(due)
         for name in due:
-            ours.saw(name)
+            with ours.visit(name):
+                pass
 
     assert len(followed) == FOLLOWED_PER_OWNER and sorted(due) == sorted(followed)
     assert len(rounds) == len(names) / FIRST_LOOKS and {name for due in rounds for name in due} == set(names)
+
+
+def test_a_first_look_that_an_outage_spoiled_is_made_again(github, app, repo):
+    issue = open_form(repo)
+    with worker_of(app) as worker:
+        github.traffic.fail("apps/create-installation-access-token")
+        with pytest.raises(Unavailable):
+            worker.sweep(repo.name)
+        for name in worker.roster.next_round([repo.name]):
+            worker.sweep(name)
+    assert "limina:running" in issue.labels
+
+
+def test_repositories_that_always_fail_take_turns_after_all_others(monkeypatch):
+    monkeypatch.setattr(roster, "FIRST_LOOKS", 2)
+    names, ours, rounds = ["a/bad1", "a/bad2", "a/bad3", "a/good"], Roster(), []
+    for _ in range(4):
+        rounds.append(" ".join(due := ours.next_round(names)))
+        for name in due:
+            with suppress(Unavailable), ours.visit(name):
+                if "bad" in name:
+                    raise Unavailable
+    assert rounds == ["a/bad1 a/bad2", "a/bad3 a/good", "a/bad1 a/bad2", "a/bad3 a/bad1"]
+
+
+def test_a_repository_that_was_set_up_by_hand_gives_up_its_turn(app, repo):
+    open_form(repo)
+    with worker_of(app) as worker:
+        worker.roster.set_up_later(repo.name)
+        worker.sweep(repo.name)
+        assert worker.roster.next_round([repo.name]) == [repo.name], "It is followed, and waits no more."
 
 
 def test_a_repository_is_covered_only_while_it_has_a_live_mission(github, app, repo):

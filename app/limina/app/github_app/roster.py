@@ -1,12 +1,14 @@
 """Which repositories a round of sweeps visits, so that its cost grows only with the missions.
 
 Where the App sets no cover, the workflows hear everything themselves. So only a repository with a live
-mission is visited in every round, and any other once after a start. Names are in lower case.
+mission is visited in every round, and any other after a start, until one visit succeeds. Names are in
+lower case.
 """
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from limina.core.github.models import RepositoryInfo
 
@@ -30,6 +32,7 @@ class Roster:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._seen: set[str] = set()
+        self._failed: dict[str, None] = {}  # in order of their last visit, which failed
         self._followed: dict[str, set[str]] = defaultdict(set)
         self._to_set_up: dict[str, dict[str, None]] = defaultdict(dict)  # each in order of waiting
         self._set_ups: Counter[str] = Counter()
@@ -38,22 +41,31 @@ class Roster:
         """`installed` is in order of urgency."""
         with self._lock:
             self._set_ups.clear()
-            self._seen &= set(installed)
+            self._seen &= (present := set(installed))
+            self._failed = {name: None for name in self._failed if name in present}
             followed = [name for names in self._followed.values() for name in names]
             waiting = [n for names in self._to_set_up.values() for n in list(names)[:SET_UPS_PER_OWNER]]
-            return [
-                *followed,
-                *waiting,
-                *[name for name in installed if name not in self._seen][:FIRST_LOOKS],
-            ]
+            # Last, or those that always fail would use up every round's first looks.
+            unseen = [*(name for name in installed if name not in self._seen), *self._failed]
+            return [*followed, *waiting, *unseen[:FIRST_LOOKS]]
 
     def look_again(self, *names: str) -> None:
         with self._lock:
             self._seen -= set(names)
 
-    def saw(self, name: str) -> None:
+    @contextmanager
+    def visit(self, name: str) -> Iterator[None]:
+        """If it fails, a later round comes back."""
         with self._lock:
             self._seen.add(name)
+            self._to_set_up[_owner(name)].pop(name, None)
+            self._failed.pop(name, None)
+        try:
+            yield
+        except Exception:
+            with self._lock:
+                self._failed[name] = None
+            raise
 
     def follows(self, name: str) -> bool:
         with self._lock:

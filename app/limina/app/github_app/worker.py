@@ -60,8 +60,11 @@ class Worker:
         return None
 
     def sweep(self, name: str) -> None:
-        self.roster.saw(name)  # first, or those that always fail would use up every round's first looks
-        with self._unless_gone(name), self.installations.client(name, Purpose.SYNC) as repository:
+        with (
+            self.roster.visit(name),
+            self._unless_gone(name),
+            self.installations.client(name, Purpose.SYNC) as repository,
+        ):
             if repository.workflow(WORKFLOW):
                 self._catch_up(repository)
             else:
