@@ -42,8 +42,11 @@ def test_a_mission_cannot_pick_a_variable_that_the_workflow_does_not_list(repo, 
 
 def test_the_jobs_token_is_never_a_listed_secret():
     lines = ["A: ${{ secrets.A }}", "B: ${{ secrets.github_token }}", "C: ${{ github.token }}", "D: plain"]
+    lines += ["F: ${{ secrets.F || secrets.GITHUB_TOKEN }}", "G: ${{ secrets.G || github.token }}"]
+    lines += ["H: ${{ github['token'] || secrets.H }}", "I: ${{ secrets.I }}:${{ github.token }}"]
+    lines += ["J: ${{ secrets.MY_GITHUB_TOKEN }} # not github.token"]
     workflow = "\n".join(["E: ${{ secrets.E }}", "# limina:resources", *lines, "# limina:end"])
-    assert listed_secrets(workflow) == ["A"]
+    assert listed_secrets(workflow) == ["A", "J"]
 
 
 def test_a_failing_command_makes_the_job_red_and_its_output_is_only_text(repo, tmp_path):

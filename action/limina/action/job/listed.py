@@ -10,15 +10,14 @@ from limina.core.resources.workflow import BEGIN, END
 
 _USUAL_TIMEOUT = 360
 _BLOCK = re.compile(rf"^\s*{BEGIN}\s*$(.*?)^\s*{END}\s*$", re.MULTILINE | re.DOTALL)
-_LINE = re.compile(
-    r"""^\s*["']?(\w+)["']?\s*:\s*["']?\$\{\{[^{}]*?\bsecrets\.(\w+)[^{}]*\}\}""", re.MULTILINE
-)
+_LINE = re.compile(r"""^\s*["']?(\w+)["']?\s*:\s*["']?\$\{\{([^{}]*\bsecrets\.\w[^#\n]*)""", re.MULTILINE)
+_JOB_TOKEN = re.compile(r"\bgithub\W*[._'\"]token\b", re.IGNORECASE)
 
 
 def listed_secrets(workflow: str) -> list[str]:
-    """The job's own token is none of them, under whatever name."""
+    """The job's own token is none of them, under whatever name, nor as what stands in for a missing one."""
     lines = (line for block in _BLOCK.findall(workflow) for line in _LINE.findall(block))
-    return [name for name, secret in lines if secret.upper() != "GITHUB_TOKEN"]
+    return [name for name, value in lines if not _JOB_TOKEN.search(value)]
 
 
 def usable_time(workflow: str, job: str) -> timedelta:
