@@ -64,6 +64,15 @@ def test_an_owner_sets_a_secret_and_the_workflow_offers_it(hosted, repo):
     assert "HF_TOKEN" in repo.secrets and "secrets.HF_TOKEN" in repo.read(".github/workflows/limina.yml")
 
 
+def test_a_running_mission_loses_a_removed_secret_even_if_the_workflow_cannot_be_changed(hosted, repo):
+    hosted.client("owner", repo.path).put("/secrets/hf_token", json={"value": "s3cret"}).raise_for_status()
+    Begun(hosted.project(repo))
+    without_the_scope = hosted.server.client(repo.github.token("alice", workflows=False), repo.path)
+
+    assert without_the_scope.delete("/resources/hf_token").status_code == 409
+    assert repo.secrets == {} and said_by("alice", repo)[-1].startswith("/limina restart")
+
+
 def test_a_key_holds_across_replicas_even_at_the_same_moment(hosted, replica, repo):
     clients = [each.client(hosted.tokens["editor"], repo.path) for each in (hosted.server, replica)]
 

@@ -21,6 +21,7 @@ _FAILURES = {
     413: "The body is too large.",
     422: "An argument is wrong.",
     429: "Too many failed sign-ins, or GitHub's rate limit.",
+    502: "GitHub did not confirm it. Send it again with the same Idempotency-Key.",
     503: "GitHub cannot be reached. Send it again with the same Idempotency-Key.",
 }
 _BEARER = HTTPBearer(auto_error=False, description="Your GitHub token, or the local server's.")

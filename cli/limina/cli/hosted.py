@@ -1,6 +1,7 @@
 """What commands do differently when the mission runs on GitHub."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from limina.cli.context import github_project, local_project, named_repository, origin_of
@@ -12,7 +13,8 @@ from limina.core.github.sync.record import ledger_of
 from limina.core.operations.control import Control
 from limina.core.operations.missions import with_engine
 from limina.core.operations.moving import TakeOver, require_movable
-from limina.core.resources import Kind
+from limina.core.resources import GitHubResources
+from limina.core.resources.changing import Change
 from limina.core.store.transaction import Result
 from limina.kb.errors import BadInput, Refused
 from limina.kb.settings import EngineName
@@ -29,16 +31,19 @@ def advice(project: GitHubProject, number: int) -> str:
     return f"See {issue_url(project, number)}"
 
 
-def offer(project: GitHubProject, name: str, kind: Kind | None) -> tuple[bool, str]:
-    """Commit its line, or else write it in this clone. Tell whether it is in force, and what to do."""
+def change_resource(project: GitHubProject, change: Change) -> str:
+    """Its line is committed, or else written in this clone. Return what is left to do."""
+    resources, missions = GitHubResources(project.repository), map(project.store, project.missions())
     try:
-        committed = commit_offer(project.repository, name, kind)
+        committed = change.make(
+            resources, missions, project.submit, partial(commit_offer, project.repository)
+        )
     except WorkflowUnchanged:
         if not ((own := _own_workflow(project)) and (text := read_if_present(own))):
             raise
-        own.write_bytes(offered(text, name, kind).encode())
-        return False, f"Commit and push {WORKFLOW_PATH}, which is changed here. Later jobs get it."
-    return True, f"Committed the change to {WORKFLOW_PATH}: `git pull` brings it here." * committed
+        own.write_bytes(offered(text, change.name, change.kind).encode())
+        return f"Commit and push {WORKFLOW_PATH}, which is changed here. Later jobs get it."
+    return f"Committed the change to {WORKFLOW_PATH}: `git pull` brings it here." * committed
 
 
 def move_to_github(number: int, engine: str | None) -> tuple[Result, str]:

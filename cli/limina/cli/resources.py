@@ -2,28 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
 from limina.cli.context import current_project
 from limina.cli.output import emit, table
 from limina.core.local import LocalProject
-from limina.core.resources import (
-    VALUE_LIMIT,
-    GitHubResources,
-    Kind,
-    Resources,
-    check_name,
-)
-from limina.core.resources.restarting import restarts
+from limina.core.resources import VALUE_LIMIT, GitHubResources, check_name
+from limina.core.resources.changing import Change
 from limina.kb.errors import BadInput
 from limina.kb.text import decode
-
-if TYPE_CHECKING:
-    from limina.core.github.project import GitHubProject
 
 from_env = click.option(
     "--from-env",
@@ -49,7 +38,7 @@ def variable(name: str, value: str | None, from_env: str | None, from_stdin: boo
     """Set a variable. Every mission's commands get it."""
     name = check_name(name)
     given = _value(name, from_env, from_stdin) if value is None else value
-    _change(name, "variable", lambda resources: resources.set_variable(name, given))
+    _change(Change(name, "variable", given))
 
 
 @resource.command(context_settings={"allow_extra_args": True})
@@ -64,21 +53,23 @@ def secret(context: click.Context, name: str, from_env: str | None, from_stdin: 
             "A secret is not taken from the command line. Use `--from-env`, `--from-stdin` or the prompt."
         )
     name = check_name(name)
-    given = _value(name, from_env, from_stdin)
-    _change(name, "secret", lambda resources: resources.set_secret(name, given))
+    _change(Change(name, "secret", _value(name, from_env, from_stdin)))
 
 
 @resource.command()
 @click.argument("name")
 def remove(name: str) -> None:
     """Remove a variable or a secret."""
-    _change(check_name(name), None, lambda resources: resources.remove(name))
+    _change(Change(check_name(name), None))
 
 
 @resource.command("list")
 def list_resources() -> None:
     """List the variables, and the names of the secrets."""
-    found = _resources(current_project()).list()
+    project = current_project()
+    found = (
+        project.vault if isinstance(project, LocalProject) else GitHubResources(project.repository)
+    ).list()
     emit(
         [asdict(each) for each in found], table((r.name, r.kind, r.value) for r in found) or "There are none."
     )
@@ -102,20 +93,12 @@ def _value(name: str, from_env: str | None, from_stdin: bool) -> str:
     return str(click.prompt(name, hide_input=True, err=True))
 
 
-def _resources(project: "LocalProject | GitHubProject") -> Resources:
-    return project.vault if isinstance(project, LocalProject) else GitHubResources(project.repository)
+def _change(change: Change) -> None:
+    project, done, advice = current_project(), "set" if change.kind else "removed", ""
+    if isinstance(project, LocalProject):
+        change.make(project.vault, map(project.store, project.missions()), project.submit)
+    else:
+        from limina.cli.hosted import change_resource
 
-
-def _change(name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
-    """With no `kind`, the resource is removed."""
-    project, done = current_project(), "set" if kind else "removed"
-    change(_resources(project))
-    in_force, advice = True, ""
-    if not isinstance(project, LocalProject):
-        from limina.cli.hosted import offer
-
-        in_force, advice = offer(project, name, kind)
-    if in_force or not kind:
-        for number, restart in restarts(map(project.store, project.missions()), name):
-            project.submit(number, restart)
-    emit({"name": name, "change": done}, f"{name} is {done}. {advice}".strip())
+        advice = change_resource(project, change)
+    emit({"name": change.name, "change": done}, f"{change.name} is {done}. {advice}".strip())

@@ -1,13 +1,13 @@
 """What operations act through. The local server and the App each supply these."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from limina.core.github.errors import NoSuchRepository
 from limina.core.github.models import Role
 from limina.core.once import Key
-from limina.core.resources import Kind, Resource, Resources
+from limina.core.resources import Resource
+from limina.core.resources.changing import Change
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
 from limina.kb.mission import Mission
@@ -44,8 +44,8 @@ class Access(Protocol):
 
     def resources(self) -> list[Resource]: ...
 
-    def change_resource(self, name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
-        """Make the change, and let running missions have it. With no `kind`, the resource is removed."""
+    def change_resource(self, change: Change) -> None:
+        """Make the change, and let running missions have it."""
 
 
 class Directory(Protocol):

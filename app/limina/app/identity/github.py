@@ -18,13 +18,8 @@ from limina.core.github.models import RepositoryInfo, Role, role_of
 from limina.core.github.offering import commit_offer
 from limina.core.github.visitor import PATIENCE, VisitedProject
 from limina.core.once import Key
-from limina.core.resources import (
-    GitHubResources,
-    Kind,
-    Resource,
-    Resources,
-)
-from limina.core.resources.restarting import restarts
+from limina.core.resources import GitHubResources, Resource
+from limina.core.resources.changing import Change
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
 from limina.kb.mission import Mission
@@ -154,8 +149,10 @@ class GitHubAccess:
     def resources(self) -> list[Resource]:
         return GitHubResources(self._repository).list()
 
-    def change_resource(self, name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
-        change(GitHubResources(self._repository))
-        commit_offer(self._repository, name, kind)
-        for number, restart in restarts(map(self.store, self.missions()), name):
-            self.submit(number, restart, None)
+    def change_resource(self, change: Change) -> None:
+        change.make(
+            GitHubResources(self._repository),
+            map(self.store, self.missions()),
+            partial(self.submit, key=None),
+            partial(commit_offer, self._repository),
+        )

@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -12,8 +12,8 @@ from limina.core.github.errors import BadToken
 from limina.core.github.models import Role
 from limina.core.local import LocalProject
 from limina.core.operations.control import Control
-from limina.core.resources import Kind, Resource, Resources, state_directory
-from limina.core.resources.restarting import restarts
+from limina.core.resources import Resource, state_directory
+from limina.core.resources.changing import Change
 from limina.core.store.store import Store
 from limina.core.store.transaction import Operation, Result
 from limina.kb.mission import Mission
@@ -104,7 +104,5 @@ class LocalAccess:
     def resources(self) -> list[Resource]:
         return self._project.vault.list()
 
-    def change_resource(self, name: str, kind: Kind | None, change: Callable[[Resources], None]) -> None:
-        change(self._project.vault)
-        for number, restart in restarts(map(self.store, self.missions()), name):
-            self._project.submit(number, restart)
+    def change_resource(self, change: Change) -> None:
+        change.make(self._project.vault, map(self.store, self.missions()), self._project.submit)

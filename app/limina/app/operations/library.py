@@ -5,10 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from limina.app.operations import shapes
 from limina.app.operations.define import Api, InMission
 from limina.app.operations.missions import NoteId, Text
 from limina.app.operations.paging import LIMIT, Cursor, Limit, Page, by_name, in_order, page, position
+from limina.app.operations.shapes import library as shapes
+from limina.app.operations.shapes.missions import GuidanceReceipt
+from limina.app.operations.shapes.projects import Named
 from limina.core.knowledge import views
 from limina.core.knowledge.relations import note_in_context
 from limina.core.operations import library, sources
@@ -68,7 +70,7 @@ def get_note(at: InMission, note: NoteId) -> Json:
     return note_in_context(at.store, note)
 
 
-@api("POST /notes/{note}/comments", shapes.GuidanceReceipt, status=201)
+@api("POST /notes/{note}/comments", GuidanceReceipt, status=201)
 def comment_on_note(at: InMission, note: NoteId, text: Text) -> Json:
     """Keep a remark about a note. It is for people: the agent does not get it."""
     return at.submit(Steer(text, GuidanceKind.COMMENT, note))
@@ -119,7 +121,7 @@ def save_view(
     return at.submit(library.SaveView(view, saved))
 
 
-@api("DELETE /views/{view}", shapes.Named)
+@api("DELETE /views/{view}", Named)
 def remove_view(at: InMission, view: Label) -> Json:
     """Remove a saved search."""
     return at.submit(library.RemoveView(view))
@@ -153,7 +155,7 @@ def upload_source(
     return at.submit(sources.Upload(source, data, about))
 
 
-@api("DELETE /sources/{source}", shapes.Named)
+@api("DELETE /sources/{source}", Named)
 def remove_source(at: InMission, source: Label) -> Json:
     """Remove a source. An upload stays in the branch's history."""
     return at.submit(sources.RemoveSource(source))

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from limina.app.operations import shapes
 from limina.app.operations.define import Api, InMission, InProject, Visit
 from limina.app.operations.listing import Listing, Show, summary
 from limina.app.operations.paging import LIMIT, Cursor, Limit, Page, by_name
+from limina.app.operations.shapes import missions as shapes
 from limina.core.github.models import Role
 from limina.core.knowledge.templates import TEMPLATES, compose_mission
 from limina.core.operations.control import Control

@@ -5,12 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from limina.app.operations import shapes
 from limina.app.operations.define import Api, InProject, Visit
 from limina.app.operations.paging import LIMIT, Cursor, Limit, Page, by_name
+from limina.app.operations.shapes import projects as shapes
 from limina.core.github.models import Role
 from limina.core.queries import Json
 from limina.core.resources import VALUE_LIMIT, check_name
+from limina.core.resources.changing import Change
 
 api = Api("Projects")
 ResourceName = Annotated[str, Field(max_length=200, description="Such as HF_TOKEN.")]
@@ -56,7 +57,7 @@ def list_resources(at: InProject, cursor: Cursor = "", limit: Limit = LIMIT) -> 
 def set_variable(at: InProject, resource: ResourceName, value: Value) -> Json:
     """Set a variable, which every mission's commands get. It is shown in the clear: never give a secret."""
     name = check_name(resource)
-    at.project.change_resource(name, "variable", lambda resources: resources.set_variable(name, value))
+    at.project.change_resource(Change(name, "variable", value))
     return {"name": name, "kind": "variable", "value": value}
 
 
@@ -64,7 +65,7 @@ def set_variable(at: InProject, resource: ResourceName, value: Value) -> Json:
 def set_secret(at: InProject, resource: ResourceName, value: Value) -> Json:
     """Set a secret. It cannot be read back, and only missions that list it get it."""
     name = check_name(resource)
-    at.project.change_resource(name, "secret", lambda resources: resources.set_secret(name, value))
+    at.project.change_resource(Change(name, "secret", value))
     return {"name": name, "kind": "secret"}
 
 
@@ -72,5 +73,5 @@ def set_secret(at: InProject, resource: ResourceName, value: Value) -> Json:
 def remove_resource(at: InProject, resource: ResourceName) -> Json:
     """Remove a variable or a secret."""
     name = check_name(resource)
-    at.project.change_resource(name, None, lambda resources: resources.remove(name))
+    at.project.change_resource(Change(name, None))
     return {"name": name}

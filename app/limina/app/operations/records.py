@@ -7,10 +7,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from limina.app.operations import shapes
 from limina.app.operations.define import Api, Download, InMission, InProject
 from limina.app.operations.listing import several_at_once
 from limina.app.operations.paging import LIMIT, Cursor, Limit, Page, in_order, page, position
+from limina.app.operations.shapes import records as shapes
 from limina.core import queries
 from limina.core.knowledge.analytics import analytics
 from limina.core.queries import Json

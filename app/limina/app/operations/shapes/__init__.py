@@ -1,0 +1,1 @@
+"""What the operations answer with, in a module named after theirs."""
