@@ -33,7 +33,8 @@ def test_it_opens_with_the_claim_the_evidence_the_protections_the_failures_and_t
         "limina verify 1 F001\nlimina verify 1 F003",
     ]
     assert re.search(".*".join(in_order), text_of(body), re.DOTALL)
-    assert "Not protected" not in body
+    [gap] = body.partition("**Not protected**")[2].partition("##")[0].strip().split("\n")
+    assert "deterministic" in gap
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,33 @@ def test_it_says_what_was_not_protected(settings, gap):
     kb = won(12, **settings).kb
     for body in (pull_request(kb, WEB, ["E001"])[1], check_run(kb, WEB, "E001")[1]):
         assert gap in text_of(body).partition("Not protected")[2]
+
+
+def protections(scene, *wins):
+    return text_of(pull_request(scene.kb, WEB, list(wins))[1]).partition("Not protected")[::2]
+
+
+@pytest.mark.parametrize("parallel", [1, 4])
+def test_it_says_how_each_win_was_decided(parallel):
+    scene = Scene(deterministic="false", parallel=parallel).begin()
+    scene.experiment(12)
+    scene.experiment(15)
+    held, gaps = protections(scene, "E001", "E002")
+    assert (scene.kb.measurement("E001").knockout, len(scene.kb.measurement("E002").knockout)) == ([], 15)
+    assert "E001 won a duel" in held and "E002 won a knockout" in held
+    assert ("different runners" in gaps, "deterministic" in gaps) == (parallel > 1, False)
+
+
+@pytest.mark.parametrize("confirm", [True, False])
+def test_a_headline_that_is_not_the_wins_own_figure_says_so(confirm):
+    (scene := Scene(deterministic="false", target="+40%").begin()).experiment(12, confirm=confirm)
+    own = scene.kb.state.standing.best == scene.kb.find("E001").candidate
+    assert ("in runs of its own" in protections(scene, "E001")[0], own) == (confirm, not confirm)
+
+
+def test_a_win_that_rests_on_the_missions_word_says_so():
+    held, gaps = protections(won(12, 15), "E001", "E002")
+    assert "E001, E002 won with the same two values" in held and "deterministic: true" in gaps
 
 
 @pytest.mark.parametrize(

@@ -54,13 +54,17 @@ def test_each_state_says_what_is_happening_and_what_to_type(scene, shown, absent
 
 
 def test_the_status_says_what_is_being_measured_and_on_how_many_runners():
-    kb = Scene().begin().kb
+    (scene := Scene(parallel=4).begin()).take_lease()
+    kb = scene.kb
     kb.state.measuring = ["E001", "E002"]
     assert "Measuring: E001, E002\n" in text_of(status_comment(kb, WEB))
     holder = Holder(kind="actions", place="acme/search", id=1, start=1)
     times = dict.fromkeys(("taken", "deadline", "last_write"), kb.state.updated)
     kb.state.crew = [Lease(epoch=job, holder=holder, **times) for job in (1, 2)]
     assert "Measuring: E001, E002, on 3 runners" in text_of(status_comment(kb, WEB))
+    kb.state.lease = None  # The mission's own job has handed over.
+    assert "on 2 runners" in (text := text_of(status_comment(kb, WEB)))
+    assert "all runners together" in text and "runners" not in status(Scene().begin())
 
 
 def test_the_best_comes_with_its_baseline_its_interval_and_a_chart():

@@ -118,7 +118,7 @@ def _budget(kb: Kb, links: Links, event: Event) -> str:
     return paragraphs(
         "### 🟡 The budget is used up",
         f"{_starter(kb)}{inline(event.text)}",
-        escape(f"{used}. {facts.provenance(kb.state)}"),
+        escape(f"{used}. {facts.provenance(kb)}"),
         "Nothing is lost, and nothing is spent while the mission waits.",
     )
 

@@ -182,9 +182,9 @@ def duration(seconds: float) -> str:
     return " ".join(f"{count} {unit}" for count, unit in ((hours, "h"), (minutes, "min")) if count)
 
 
-def provenance(state: State) -> str:
-    """Where the cost comes from."""
-    spent = state.spent()
+def provenance(kb: Kb) -> str:
+    """Where the cost and the time come from."""
+    state, spent = kb.state, kb.state.spent()
     sources = " and ".join(_COST_SOURCES[source] for source in spent.usage.cost_sources)
     text = (
         f"The cost is for {spent.usage.tokens:,} tokens, {sources}."
@@ -193,4 +193,5 @@ def provenance(state: State) -> str:
     )
     if (forfeited := spent.usd - spent.usage.usd) >= 0.005:
         text += f" It includes ${forfeited:,.2f} that lost runs had reserved."
+    text += " The time is that of all runners together." * (kb.mission.settings.parallel > 1)
     return text + " Your own agent's use is not seen here." * (state.engine == "external")

@@ -3,25 +3,49 @@
 from limina.core.views import facts
 from limina.core.views.inert import code, inline
 from limina.core.views.markdown import bullets, paragraphs, section
+from limina.kb.measurement import Measurement
 from limina.kb.notes import Experiment
 from limina.kb.reader import Kb
 from limina.kb.text import shorten
 
+_DUEL = (
+    "won a duel of paired runs, each pair on one machine. Fresh pairs that came after it give the figures."
+)
+_KNOCKOUT = (
+    "won a knockout of single runs in a shuffled order, and then had to win each of six fresh pairs, "
+    "which also give the figures. Each pair ran on one machine."
+)
+_ASSUMED = "won with the same two values in three pairs of runs, which give the figures."
+
 
 def protection(kb: Kb, wins: list[Experiment]) -> str:
     """A protection is claimed only if every one of `wins` had it."""
-    each = [_of_one(kb, note) for note in wins]
+    records = {note.id: kb.measurement(note.id) for note in wins}
+    each = [_of_one(kb, note, records[note.id]) for note in wins]
     held = [line for line in each[0][0] if all(line in protected for protected, _ in each)]
     gaps = list(dict.fromkeys(line for _, exposed in each for line in exposed))
+    ways: dict[str, list[str]] = {}
+    for name, record in records.items():
+        ways.setdefault(_way_of(record), []).append(name)
+    held[1:1] = [f"{', '.join(names)} {way}" for way, names in ways.items()]
+    if _ASSUMED in ways:
+        gaps.append(
+            "The mission says `deterministic: true`. Code that adds chance can pass three pairs by luck."
+        )
+    if _KNOCKOUT in ways and kb.mission.settings.parallel > 1:
+        gaps.append("With `parallel`, a knockout's runs can be on different runners. Only pairs share one.")
     return paragraphs(bullets(held), section("**Not protected**", bullets(gaps)))
 
 
-def _of_one(kb: Kb, note: Experiment) -> tuple[list[str], list[str]]:
-    plan = kb.measurement(note.id).plan
-    evaluator, rule = plan.evaluator, plan.rule
+def _way_of(win: Measurement) -> str:
+    """Only a knockout ends without `fresh_pairs`, and only an assumption with one."""
+    return {0: _KNOCKOUT, 1: _ASSUMED}.get(len(win.fresh_pairs), _DUEL)
+
+
+def _of_one(kb: Kb, note: Experiment, record: Measurement) -> tuple[list[str], list[str]]:
+    evaluator, rule = record.plan.evaluator, record.plan.rule
     held = [
-        "The patch and the decision rule were recorded before anything ran. The referee decided by a "
-        "knockout or by pairs of runs, each on one machine, and the figures come from fresh pairs.",
+        "The patch and the decision rule were recorded before anything ran.",
         f"Only {_listed(kb.mission.settings.editable_paths)} could change.",
     ]
     gaps = [f"**{inline(caveat)}**: {facts.CAVEATS.get(caveat, '')}" for caveat in note.caveats]

@@ -14,6 +14,9 @@ from limina.kb.reader import Kb
 from limina.kb.text import fenced, shorten
 
 ROWS_SHOWN = 10
+_MEASURED_APART = (
+    "This is the baseline against all that is here, in runs of its own. Each win's figures are below."
+)
 
 
 def pull_request(kb: Kb, web_url: str, experiments: list[str]) -> tuple[str, str]:
@@ -73,7 +76,9 @@ def _claim(kb: Kb, wins: list[Experiment]) -> tuple[str, str]:
         findings = counted(kb.state.counts.get(Finding.prefix, 0), "finding")
         return f"report of {findings}", f"**This adds a report of {findings}.** It holds no win to merge."
     if standing and _standing_measures(kb, standing, wins):
-        return f"{goal.metric} {change(standing.baseline, standing.best)}", results.standing(kb)
+        is_apart = standing.source != layout.measurement_path(wins[-1].id)
+        opening = paragraphs(results.standing(kb), _MEASURED_APART if is_apart else None)
+        return f"{goal.metric} {change(standing.baseline, standing.best)}", opening
     result = f"{counted(len(wins), 'win')} on {goal.metric}"
     if len(wins) == 1:
         result = f"{goal.metric} {results.values(wins[0])}"

@@ -106,7 +106,7 @@ def _measuring(kb: Kb) -> str | None:
     state = kb.state
     if not state.measuring or state.status != Status.RUNNING:
         return None
-    runners = f", on {len(state.crew) + 1} runners" * bool(state.crew)
+    runners = f", on {counted(len(state.leases), 'runner')}" * bool(state.crew)
     return f"**Measuring:** {', '.join(state.measuring)}{runners}"
 
 
@@ -123,7 +123,7 @@ def _latest_findings(kb: Kb, links: Links) -> str:
 
 def _spend(kb: Kb) -> str:
     rows = [(row.name, escape(row.text), _bar(row.share)) for row in facts.spending(kb.state)]
-    return paragraphs(table(("Budget", "Used", ""), rows), f"<sub>{escape(facts.provenance(kb.state))}</sub>")
+    return paragraphs(table(("Budget", "Used", ""), rows), f"<sub>{escape(facts.provenance(kb))}</sub>")
 
 
 def _bar(share: float) -> str:
