@@ -12,7 +12,7 @@ from limina.action.engines.protocol import Conversation
 from limina.action.model_proxy import open_model_proxy
 from limina.action.sandbox.choose import open_sandbox
 from limina.action.sandbox.protocol import Access, Room
-from limina.action.tools.server import serve_tools
+from limina.action.tools.endpoint import serve_tools
 from limina.core.redaction import Redactor
 from limina.kb.errors import Refused
 from tests.programs import require

@@ -1,6 +1,7 @@
 """Importing an engine's SDK and the MCP library, which is most of the wait for a run's first request."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -26,3 +27,14 @@ def models_built_on_first_use() -> Iterator[None]:
         yield
     finally:
         BaseModel.model_config.pop("defer_build", None)
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """Beside a busy thread, any other would wait 5 ms for the interpreter after each system call."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)

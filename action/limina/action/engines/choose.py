@@ -70,7 +70,7 @@ def open_engine(seat: Seat, equipment: Equipment, scribe: Scribe) -> Iterator[En
         return
 
     open_conversation = _opener(seat.engine)
-    from limina.action.tools.server import serve_tools
+    from limina.action.tools.endpoint import serve_tools
 
     assert equipment.model_proxy
     with serve_tools(seat.call, equipment.sockets / f"tools-{secrets.token_hex(4)}", seat.tools) as tools:
@@ -92,8 +92,6 @@ def open_engine(seat: Seat, equipment: Equipment, scribe: Scribe) -> Iterator[En
 @cache
 def _opener(engine: EngineName) -> Callable[[Conversation], AbstractContextManager[Engine]]:
     with without_collecting():
-        import limina.action.tools.server  # noqa: F401
-
         if engine == EngineName.CLAUDE_CODE:
             from limina.action.engines.claude_code import open_claude_code
 

@@ -4,9 +4,7 @@ import hmac
 import inspect
 import json
 import secrets
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Collection
 from typing import Any
 
 import anyio
@@ -15,10 +13,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.responses import PlainTextResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from limina.action.engines.protocol import Endpoint
-from limina.action.serving import serve
 from limina.action.tools.calling import TOOLS, CallTool
 from limina.kb.errors import LiminaError, Refused
 
@@ -61,10 +57,8 @@ def _schema(name: str) -> dict[str, Any]:
     return {key: value for key, value in schema.items() if key not in ("title", "description")}
 
 
-@contextmanager
-def serve_tools(call: CallTool, socket: Path, names: Collection[str] = TOOLS) -> Iterator[Endpoint]:
-    token = secrets.token_urlsafe(24)
-    # Only the sandbox reaches this socket, and the token is checked instead of the Host header.
+def http_app(call: CallTool, names: Collection[str], token: str) -> ASGIApp:
+    # Only the sandbox reaches this app's socket, and the token is checked instead of the Host header.
     security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
     inner = tool_server(call, names=names).streamable_http_app(
         stateless_http=True, transport_security=security
@@ -75,8 +69,7 @@ def serve_tools(call: CallTool, socket: Path, names: Collection[str] = TOOLS) ->
         allowed = scope["type"] == "lifespan" or hmac.compare_digest(shown, f"Bearer {token}".encode())
         await (inner if allowed else PlainTextResponse("Wrong token.", 401))(scope, receive, send)
 
-    with serve(app, socket):
-        yield Endpoint(socket, token)
+    return app
 
 
 def serve_stdio(call: CallTool, instructions: str) -> None:
