@@ -27,6 +27,7 @@ search "stemming recall"
 search --kind finding --status win
 analytics
 --json watch 1
+mcp 1
 report 1 ../report.html
 export 1 ../out
 kb validate ../out/kb
@@ -38,12 +39,18 @@ view save 1 dead-ends --kind hypothesis --status rejected
 view show 1 dead-ends
 source add 1 https://example.org/paper
 budget 1 usd=50
+reject 1 F010
+rebase 1
 pause 1
 resume 1
 stop 1
+mission archive 1
 mission create MISSION.md
+mission edit 2 MISSION.md
 start 2
-kb import ../out/kb"""
+kb import ../out/kb
+resource variable LEVEL 1
+init --local"""
 
 
 def steps(terminal):
@@ -51,7 +58,7 @@ def steps(terminal):
     prose, made = Prose(seed=2), {}
 
     def tool(name, **arguments):
-        given = {key: made.get(value, value) for key, value in arguments.items()}
+        given = {key: made.get(str(value), value) for key, value in arguments.items()}
         made[name] = json.loads(terminal.run("tool", 1, name, json.dumps(given)).stdout).get("id")
 
     def commands(lines):
@@ -67,6 +74,7 @@ def steps(terminal):
         "wait": {"id": "experiment"},
         "observe": {"experiment": "experiment", "text": prose.text(3)},
         "conclude": {"experiment": "experiment", "title": prose.title(), "text": prose.text(6)},
+        "tune": {"hypothesis": "hypothesize", "knobs": {"value.toml": {"value": [1, 9]}}, "trials": 5},
         "note": {"kind": "lesson", "title": prose.title(), "text": prose.text(8)},
         "reply": {"guidance": "G001", "text": prose.text(2)},
         "checkpoint": {"next_step": prose.text(1)},
