@@ -15,6 +15,7 @@ from limina.core.operations.orders import Exchange, PostOrders
 from limina.core.operations.runs import Reserve
 from limina.core.operations.superseding import Supersede
 from limina.core.store.command import LeaseLost
+from limina.core.views.pull_request import pull_request
 from limina.kb.errors import Refused
 from limina.kb.forecast import forecast
 from limina.kb.notes import Experiment
@@ -118,6 +119,7 @@ def test_a_superseded_win_is_measured_again_once_and_within_the_holdouts_attempt
     assert story.kb.note("E002", Experiment).reason.endswith("measured again as E003.")
     assert story.kb.state.measuring == ["E003"]
     assert story.kb.measurement("E003").plan.holdout_allowed == resubmitted
+    assert "No experiment has failed." in pull_request(story.kb, "https://example.org", ["E001"])[1]
 
 
 @pytest.mark.parametrize(("values", "words"), [([11], "very change"), ([12, 13], "still being measured")])

@@ -7,7 +7,7 @@ import tenacity
 
 from limina.action.continuation.sealing import Unusable
 from limina.core.git import Git, GitError
-from limina.core.store.branch import Branch, RemoteBranch
+from limina.core.store.branch import Branch, RemoteBranch, swapping_push
 
 MAX_SEALED_BYTES = 32 * 2**20
 _FILE = "state.enc"
@@ -65,8 +65,7 @@ class Shelf:
         if old != commit:
             require_lease()
             if self._remote:
-                lease = f"--force-with-lease={self._ref}:{old}"
-                self._talk("push", "--quiet", lease, self._remote.url, f"{commit}:{self._ref}")
+                self._talk(*swapping_push(self._remote, self._ref, old, commit))
             else:
                 (self._git.directory / f"{self._ref}.lock").unlink(missing_ok=True)
                 self._git.run("-c", "core.logAllRefUpdates=false", "update-ref", self._ref, commit, old)

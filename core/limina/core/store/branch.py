@@ -40,6 +40,14 @@ def talk(git: Git, remote: Remote, *arguments: str, pass_fds: Sequence[int] = ()
         raise TryAgain(str(error)) from error
 
 
+def swapping_push(remote: Remote, ref: str, old: str | None, new: str) -> tuple[str, ...]:
+    """The arguments of a push that moves `ref` only from `old`."""
+    # A plain push would quietly restore a branch that someone rewound or deleted.
+    lease = f"--force-with-lease={ref}:{old or ''}"
+    # The user's own `push.gpgSign` or `submodule.recurse` is not meant for our caches.
+    return "push", "--quiet", "--no-signed", "--recurse-submodules=no", lease, remote.url, f"{new}:{ref}"
+
+
 def patiently(attempt: Callable[[], T], seconds: float = PATIENCE) -> T:
     import tenacity
 
@@ -166,11 +174,7 @@ class RemoteBranch(Branch):
                 patiently(lambda: self._talk("fetch", *options, self.remote.url, f"+{self.ref}:{self.ref}"))
 
     def swap(self, old: str | None, new: str) -> None:
-        # A plain push would quietly restore a branch that someone rewound or deleted.
-        lease = f"--force-with-lease={self.ref}:{old or ''}"
-        # The user's own `push.gpgSign` or `submodule.recurse` is not meant for this cache.
-        options = ("--quiet", "--no-signed", "--recurse-submodules=no", lease)
-        self._talk("push", *options, self.remote.url, f"{new}:{self.ref}")
+        self._talk(*swapping_push(self.remote, self.ref, old, new))
         self.git.run("update-ref", self.ref, new, pass_fds=self._held)
 
     def _talk(self, *arguments: str) -> None:

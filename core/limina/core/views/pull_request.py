@@ -24,7 +24,7 @@ def pull_request(kb: Kb, web_url: str, experiments: list[str]) -> tuple[str, str
     mission, links = kb.state.mission, Links(kb.state.mission, web_url)
     wins = [kb.note(name, Experiment) for name in experiments]
     others = [note for note in kb.newest(Experiment) if note.verdict not in (None, Verdict.WIN)]
-    failed = [note for note in others if note.verdict != Verdict.RECORDED]
+    failed = [note for note in others if note.verdict != Verdict.RECORDED and not _overtaken(kb, note)]
     recorded = [note for note in others if note.kind == "probe" and note.verdict == Verdict.RECORDED]
     reviews = kb.all(ChallengeReview)
     report = f"{web_url}/blob/{findings_branch(mission)}/{report_path(mission)}"
@@ -96,6 +96,12 @@ def _standing_measures(kb: Kb, standing: Standing, wins: list[Experiment]) -> bo
     whole, steps = kb.record(standing.source, Measurement).plan.trees, [kb.measurement(n.id) for n in wins]
     starts = [*(step.plan.trees.champion for step in steps), whole.candidate]
     return starts == [whole.champion, *(step.plan.trees.candidate for step in steps)]
+
+
+def _overtaken(kb: Kb, note: Experiment) -> bool:
+    """Its champion was replaced while it was measured, which says nothing against it."""
+    undecided = note.verdict == Verdict.INCONCLUSIVE and note.has_evidence and not note.imported
+    return undecided and bool(kb.measurement(note.id).outdated)
 
 
 def _some(kb: Kb, notes: list[Experiment], links: Links) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from limina.core.code import Code
 from limina.core.git import Git, GitError, Remote
-from limina.core.store.branch import TryAgain, patiently, talk
+from limina.core.store.branch import TryAgain, patiently, swapping_push, talk
 
 _SEEN = "refs/limina/seen"
 
@@ -53,10 +53,8 @@ class FindingsBranch:
 
     def push(self, old: str | None, new: str) -> None:
         """One try. A passing fault is raised as TryAgain."""
-        ref = f"refs/heads/{self.name}"
-        lease = f"--force-with-lease={ref}:{old or ''}"
         try:
-            talk(self.code.git, self.remote, "push", "--quiet", lease, self.remote.url, f"{new}:{ref}")
+            talk(self.code.git, self.remote, *swapping_push(self.remote, f"refs/heads/{self.name}", old, new))
         except (GitError, TryAgain) as error:
             if "to create or update workflow" in str(error):
                 raise WorkflowsRefused(str(error)) from error
