@@ -61,6 +61,23 @@ def test_of_a_long_history_the_agent_gets_the_latest_commits_and_tags(tmp_path, 
     assert status(site) == git(site.path, "fsck") == ""
 
 
+def test_neither_a_merge_of_an_old_branch_nor_a_tag_of_a_tag_cuts_the_history_short(tmp_path, monkeypatch):
+    monkeypatch.setattr("limina.action.workspace.history.MOST_COMMITS", 4)
+    origin = make_repository(tmp_path / "origin", FILES)
+    for year, name in enumerate(["old", "1", "2", "3", "4"], 2001):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{year}-01-01T00:00:00Z")
+        git(origin, "checkout", "--quiet", *(["-b", "old"] if name == "old" else ["main"]))
+        commit(origin, {name: "x"}, name)
+    git(origin, "tag", "-a", "inner", "-m", "Release")
+    git(origin, "tag", "-a", "outer", "-m", "Approved", "inner")
+    git(origin, "merge", "--quiet", "old", "-m", "merge")
+
+    site = open_site(origin)
+
+    assert git(site.path, "log", "--format=%s").split() == ["merge", "4", "3", "2", "old"]
+    assert status(site) == git(site.path, "fsck") == ""
+
+
 def test_a_shallow_repository_gives_the_history_that_it_has(tmp_path):
     commit(make_repository(tmp_path / "full", FILES), {"a": "x"}, "Second")
     git(tmp_path, "clone", "--quiet", "--depth=1", f"file://{tmp_path}/full", "origin")
