@@ -3,12 +3,15 @@ import os
 import pytest
 
 from limina.action.referee import Observer
+from limina.action.referee.checkouts import Source
 from limina.action.referee.mirror import Mirror, stamps
 from limina.action.sandbox.protocol import Room
 from limina.action.sandbox.unconfined import Unconfined
+from limina.core.code import Code
+from limina.core.git import Git
 from limina.kb.planning import evaluator_of
 from tests.referee.bench import Bench, Recorder
-from tests.repositories import commit, git, write
+from tests.repositories import commit, git, make_repository, write
 
 
 def test_nothing_that_a_run_writes_reaches_the_next(make_bench):
@@ -155,6 +158,13 @@ def test_what_run_rewrites_under_the_scorers_feet_is_noticed(make_bench):
     assert bench.experiment({"src/run.sh": harmless, "src/value": "11"}).verdict == "WIN"
 
 
+def test_writing_in_a_submodules_folder_rewrites_none_of_the_trees_files(make_bench):
+    bench = make_bench({"src/run.sh": "true"}, run="sh src/run.sh", deterministic=True)
+    make_repository(bench.repository / "vendor", {"a": "x"})
+    bench.base = bench.code.tree_of(commit(bench.repository, {}))
+    assert bench.experiment({"src/run.sh": "touch vendor/cache", "src/value": "11"}).verdict == "WIN"
+
+
 def test_a_kept_arm_is_repaired_for_the_next_candidate_and_not_copied_again(make_bench):
     bench = make_bench(
         {"src/build.sh": ""}, setup="sh src/build.sh", measure="ls . ~ src | grep -c left || true"
@@ -166,6 +176,12 @@ def test_a_kept_arm_is_repaired_for_the_next_candidate_and_not_copied_again(make
         bench.referee.close()
         inodes.add(stamps(kept / "arms/arm-1")["checkout/score.sh"])
     assert len(inodes) == 1
+
+
+def test_a_repository_may_lie_at_any_path(tmp_path):
+    code = Code(Git(make_repository(tmp_path / 'a:b "c" \\é', {"file": "1"}) / ".git"))
+    Source(code, code.tree_of("main"), []).check_out(tmp_path / "checkout")
+    assert git(tmp_path / "checkout", "show", "HEAD:file") == "1"
 
 
 def test_without_a_sandbox_an_install_points_at_its_own_arm(tmp_path):

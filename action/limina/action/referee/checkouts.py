@@ -117,7 +117,8 @@ class Source:
             f"--object-format={hash_name(self.tree)}",
         )
         own.run("init", *options, cwd=checkout, env={"GIT_DEFAULT_REF_FORMAT": "files"})
-        borrowed = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.code.git.directory.absolute() / "objects")}
+        objects = re.sub(r'(["\\])', r"\\\1", str(self.code.git.directory.absolute() / "objects"))
+        borrowed = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{objects}"'}  # Unquoted, a colon would split it.
         own.run("update-index", "-z", "--index-info", stdin=index_records(self.visible), env=borrowed)
         dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), _COMMIT_DATE)
         tree = own.text("write-tree", env=borrowed)

@@ -54,7 +54,7 @@ def _written_in_layer(layer: Path, below: list[Path], source: Source) -> set[str
         is_folder = stat.S_ISDIR(mode)
         if path in source.folders and not (is_folder and inode and not is_opaque(layer / path)):
             replaced.append(f"{path}/".lstrip("/"))
-        if is_folder or not _only_opened(layer / path, [folder / path for folder in below]):
+        if not _is_unchanged(layer / path, [folder / path for folder in below]):
             written.add(path)
     return (
         written.union(path for path in source.visible if path.startswith(tuple(replaced)))
@@ -63,11 +63,13 @@ def _written_in_layer(layer: Path, below: list[Path], source: Source) -> set[str
     )
 
 
-def _only_opened(file: Path, originals: list[Path]) -> bool:
-    """Opening a file for writing already copies it to the layer, with its time."""
+def _is_unchanged(file: Path, originals: list[Path]) -> bool:
+    """Opening a file for writing already copies it to the layer, with its time and the folders above it."""
     try:
         original = next(path for path in originals if path.exists())
         ours, theirs = ((status.st_mode, status.st_mtime_ns) for status in (file.lstat(), original.lstat()))
+        if stat.S_ISDIR(ours[0]):
+            return ours[0] == theirs[0] and not is_opaque(file)
         filecmp.clear_cache()
         return ours == theirs and stat.S_ISREG(ours[0]) and filecmp.cmp(file, original, shallow=False)
     except (OSError, StopIteration):

@@ -30,7 +30,8 @@ class Room:
     `extra` maps a path in the checkout to a host file or folder that appears there, read-only.
 
     Where the sandbox `has_layers`, a room made by `room_in` may be covered by `layers`: folders laid out
-    as its own, topmost first. A job that keeps its writes then makes them in the topmost.
+    as its own, topmost first. A job that keeps its writes then makes them in the topmost, which must
+    be on the same file system as the sandbox's scratch folder.
     """
 
     checkout: Path
