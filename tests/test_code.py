@@ -1,10 +1,12 @@
+import shutil
+
 import pytest
 
 from limina.core.code import Code, PatchConflict
-from limina.core.git import Git
+from limina.core.git import Git, require_recent_git
 from limina.core.replaying import applied, contained
 from limina.kb.errors import BadInput
-from tests.repositories import commit, git, make_repository
+from tests.repositories import commit, git, make_repository, write
 
 
 def lines(**changed):
@@ -67,6 +69,25 @@ def test_a_patch_does_not_replace_what_stands_in_its_way(tmp_path, ours, theirs)
         code.apply(moved, code.diff(base, win))
 
 
+def test_a_git_that_cannot_merge_in_an_index_is_not_taken_for_a_conflict(tmp_path, monkeypatch):
+    code, base, win, moved = trees(tmp_path, {"f": lines()}, {"f": lines(d="win")}, {"f": lines(b="theirs")})
+    older = '#!/bin/sh\ncase "$*" in version) echo git version 2.31.1;; *--3way*) exit 128;;\n'
+    write(tmp_path, {"bin/git": f'{older}*) exec {shutil.which("git")} "$@";; esac\n'})
+    (tmp_path / "bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    require_recent_git.cache_clear()
+
+    with pytest.raises(BadInput, match=r"needs git 2\.34"):
+        code.apply(moved, code.diff(base, win))
+
+
+def test_a_change_of_mode_alone_is_contained_only_where_it_was_made(tmp_path):
+    code, base = trees(tmp_path, {"run.sh": "true"})
+    win = code.with_files(base, {"run.sh": code.files(base)["run.sh"]._replace(mode="100755")})
+
+    assert [code.contains(tree, code.diff(base, win)) for tree in (base, win)] == [False, True]
+
+
 def test_a_persons_git_settings_change_no_tree(tmp_path, monkeypatch):
     code, old, new, other = trees(tmp_path, {"f": lines()}, {"f": lines(d="win")}, {"f": "other"})
     git(code.git.directory, "replace", new, other)
@@ -92,6 +113,15 @@ def test_a_replay_is_noted_and_made_again_once_its_tree_is_pruned(tmp_path, monk
 
     assert not code.git.resolve(f"{win}^{{tree}}")
     assert list(code.files(applied(code, base, patch))) == ["f", "g"]
+
+
+def test_notes_of_replays_do_not_pile_up(tmp_path, monkeypatch):
+    code, base, *wins = trees(tmp_path, *({"f": text} for text in "123"))
+    for day, win in enumerate(wins):
+        monkeypatch.setattr("time.time", lambda day=day: 2e9 + day * 24 * 3600)
+        assert applied(code, base, code.diff(base, win)) == win
+
+    assert len(list(code.git.directory.glob("limina-replays/**/applied-*"))) == 1
 
 
 def test_an_unknown_revision_is_named(tmp_path):

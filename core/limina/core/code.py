@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from limina.core.git import Git, GitError, separated
+from limina.core.git import Git, GitError, require_recent_git, separated
 from limina.core.trees import Entry as Entry
 from limina.core.trees import Trees, is_folder, open_trees
 from limina.kb.errors import BadInput, Refused
@@ -91,6 +91,7 @@ class Code:
             try:
                 self.git.run(*_APPLY, stdin=patch, env=env)
             except GitError as error:
+                require_recent_git()  # An older one refuses to merge in an index, which is no conflict.
                 try:
                     self.git.run(*_APPLY, "--3way", stdin=patch, env=env)
                 except GitError:
@@ -107,14 +108,16 @@ class Code:
         """Whether the change is in `tree` already."""
         if not patch:
             return False
-        with open_trees(self.git) as trees, self.index(self._touched(trees, tree, patch)) as env:
+        # Git only warns of a mode that it did not expect, so a change of mode is really undone.
+        check = [] if b"\nnew mode " in patch else ["--check"]
+        with open_trees(self.git) as trees, self.index(before := self._touched(trees, tree, patch)) as env:
             try:
-                self.git.run(*_APPLY, "--reverse", "--check", stdin=patch, env=env)
+                self.git.run(*_APPLY, "--reverse", *check, stdin=patch, env=env)
             except GitError as error:
                 if "error: " not in str(error):  # It was killed, or could not start.
                     raise
                 return False
-        return True
+            return bool(check) or self.staged(env) != before
 
     def _touched(self, trees: Trees, tree: str, patch: bytes) -> dict[str, Entry]:
         """All of `tree` that git needs to apply `patch`: its files, those in their way, and attributes."""

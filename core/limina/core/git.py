@@ -1,9 +1,11 @@
 """Running git on repositories that we trust. Never point this at an agent's workspace."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -26,6 +28,7 @@ _SETTINGS = (
     "i18n.commitEncoding=UTF-8",
 )
 _OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+OLDEST_GIT = (2, 34)
 AUTHOR_NAME, AUTHOR_EMAIL = "Limina", "limina@users.noreply.invalid"
 
 
@@ -47,6 +50,14 @@ def joined(paths: Iterable[str]) -> bytes:
 
 def separated(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+@cache
+def require_recent_git() -> None:
+    """Call it where an older git would give a wrong answer rather than an error."""
+    version = subprocess.run(["git", "version"], capture_output=True, text=True, check=False).stdout
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        raise BadInput("Limina needs git {}.{} or newer. Install a newer one.".format(*OLDEST_GIT))
 
 
 def git_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -85,7 +96,7 @@ class Git:
             cause = found.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
             raise BadInput(f"{start} is not in a usable git repository ({cause}). Run `git init` and commit.")
         if found.stdout.startswith(b"--path-format"):  # It repeats an option that it does not know.
-            raise BadInput("Limina needs git 2.31 or newer. Install a newer one.")
+            require_recent_git()
         directory, root = os.fsdecode(found.stdout).splitlines()
         return cls(Path(directory)), Path(root)
 

@@ -20,11 +20,7 @@ def history_problems(directory: Path) -> list[Problem]:
         repository, root = Git.discover(directory)
         prefix = f"{directory.resolve().relative_to(root.resolve()).as_posix()}/".removeprefix("./")
         options = ["--first-parent", "--reverse", "--format=", "--raw", "--no-abbrev", "--no-renames", "-z"]
-        options += [
-            "--root",
-            "--no-follow",
-            "--no-show-signature",
-        ]  # whatever the user's `log.*` settings say
+        options += ["--root", "--no-follow", "--no-show-signature"]  # These undo `log.*` settings.
         log = Git(root / ".git").run(
             "log", *options, "--diff-filter=AM", "--", f":(top,literal){prefix}research"
         )

@@ -1,6 +1,7 @@
 """Applying the wins' patches, which every run and every publishing does again, from notes of the results."""
 
 import hashlib
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -29,17 +30,20 @@ def contained(code: Code, tree: str, patch: bytes) -> bool:
 
 
 def _note(code: Code, kind: str, tree: str, patch: bytes) -> Path:
-    return code.git.directory / "limina-replays" / f"{kind}-{tree}-{hashlib.sha256(patch).hexdigest()}"
+    today = code.git.directory / "limina-replays" / str(int(time.time() // GOOD_FOR_SECONDS))
+    return today / f"{kind}-{tree}-{hashlib.sha256(patch).hexdigest()}"
 
 
 def _read(note: Path) -> str:
     with suppress(OSError):
-        if time.time() - note.stat().st_mtime < GOOD_FOR_SECONDS:
-            return note.read_text(errors="replace")
+        return note.read_text(errors="replace")
     return ""
 
 
 def _write(note: Path, text: str) -> None:
+    """A day's first note clears away those of earlier days."""
     with suppress(OSError):
-        note.parent.mkdir(exist_ok=True)
+        if not (today := note.parent).exists():
+            shutil.rmtree(today.parent, ignore_errors=True)
+            today.mkdir(parents=True, exist_ok=True)
         note.write_text(text)

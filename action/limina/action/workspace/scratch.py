@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from limina.core.code import Code, Entry, index_records
-from limina.core.git import Git, GitError, joined, separated
+from limina.core.git import Git, GitError, joined, require_recent_git, separated
 
 # No configuration of the machine's applies, so no attribute can name a filter that would run.
 _SETTINGS = {
@@ -107,6 +107,7 @@ class Scratch(Git):
 @contextmanager
 def scratch_over(*stores: Path, like: str) -> Iterator[Scratch]:
     """Borrow the `objects` folders `stores`, whose ids are of the same kind as `like`."""
+    require_recent_git()  # An older one ignores GIT_CONFIG_GLOBAL.
     with tempfile.TemporaryDirectory(prefix="limina-scratch-") as folder:
         scratch = Scratch(Path(folder))
         # All that gitrepository-layout(5) asks for. `git init` would take longer than most uses.
