@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from limina.action.referee.arm import Arm as Arm
+from limina.action.referee.arm import Arm
 from limina.action.referee.checkouts import Source
 from limina.action.referee.commands import Commands, Failed, Step
 from limina.action.referee.keeping import Inventory, KeptArm, digest

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from limina.action.referee.arms import Arm
+from limina.action.referee.arm import Arm
 from limina.action.referee.commands import Failed, Step
 from limina.action.referee.evaluation import Evaluation, Result, tests_passed
 from limina.action.referee.programs import TEST, programs, shadows_a_module

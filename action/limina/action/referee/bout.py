@@ -6,7 +6,8 @@ from typing import TypeVar
 
 from slugify import slugify
 
-from limina.action.referee.arms import Arm, not_its_fault
+from limina.action.referee.arm import Arm
+from limina.action.referee.arms import not_its_fault
 from limina.action.referee.audit import AuditedEvaluation
 from limina.action.referee.commands import Failed, Step, ending
 from limina.action.referee.evaluation import Evaluation, Result, own_metrics, printed_metrics

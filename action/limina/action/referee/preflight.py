@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from statistics import stdev
 
 from limina.action.referee.advice import on_evaluator, on_goal, on_guards
-from limina.action.referee.arms import Arm, Arms
+from limina.action.referee.arm import Arm
+from limina.action.referee.arms import Arms
 from limina.action.referee.baseline_runs import BaselineRuns
 from limina.action.referee.bounds import ambiguous_bounds
 from limina.action.referee.checkouts import Source
