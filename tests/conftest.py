@@ -15,6 +15,11 @@ def pytest_configure():
             del os.environ[name]
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests often wait for a process or a poll, so a worker for each core would leave the cores idle."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_modifyitems(items):
     """Tests that ask for more time go first, so that no worker is left alone with one at the end."""
     items.sort(key=lambda item: not item.get_closest_marker("timeout"))

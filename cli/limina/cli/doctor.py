@@ -1,9 +1,6 @@
 """`limina doctor`: what works on this machine, and how to fix what does not."""
 
 import os
-import re
-import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -12,9 +9,8 @@ import click
 
 from limina.cli.context import local_project
 from limina.cli.output import emit, table
-from limina.kb.errors import LiminaError
-
-OLDEST_GIT = (2, 34)
+from limina.core.git import require_recent_git
+from limina.kb.errors import BadInput, LiminaError
 
 
 @dataclass(frozen=True)
@@ -38,15 +34,10 @@ def doctor() -> None:
 
 
 def _git() -> Check:
-    found = (
-        subprocess.run(["git", "--version"], capture_output=True, text=True).stdout
-        if shutil.which("git")
-        else ""
-    )
-    recent = tuple(map(int, re.findall(r"\d+", found)[:2])) >= OLDEST_GIT
-    return Check(
-        "git", recent, found if recent else "Install git {}.{} or later.".format(*OLDEST_GIT), required=True
-    )
+    try:
+        return Check("git", True, require_recent_git(), required=True)
+    except BadInput as error:
+        return Check("git", False, str(error), required=True)
 
 
 def _others() -> Iterator[Check]:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -53,11 +54,12 @@ def separated(output: bytes) -> list[str]:
 
 
 @cache
-def require_recent_git() -> None:
-    """Call it where an older git would give a wrong answer rather than an error."""
-    version = subprocess.run(["git", "version"], capture_output=True, text=True, check=False).stdout
+def require_recent_git() -> str:
+    """Its version. Call it where an older git would give a wrong answer rather than an error."""
+    version = subprocess.check_output(["git", "version"], text=True).strip() if shutil.which("git") else ""
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-        raise BadInput("Limina needs git {}.{} or newer. Install a newer one.".format(*OLDEST_GIT))
+        raise BadInput("Limina needs git {}.{} or newer. Install it.".format(*OLDEST_GIT))
+    return version
 
 
 def git_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
