@@ -9,32 +9,19 @@ from pydantic import BaseModel
 
 
 @contextmanager
-def without_collecting() -> Iterator[None]:
-    """Imports make hardly any garbage, yet looking for it takes a quarter of their time."""
+def quick_imports() -> Iterator[None]:
+    """It changes settings of the whole interpreter for a moment. None of them changes a result."""
+    # Imports make hardly any garbage, yet looking for it takes a quarter of their time.
     gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-@contextmanager
-def models_built_on_first_use() -> Iterator[None]:
-    """Codex's SDK defines over a thousand pydantic models, and a run uses a few dozen."""
+    # Codex's SDK defines over a thousand pydantic models, and a run uses a few dozen.
     BaseModel.model_config["defer_build"] = True
-    try:
-        yield
-    finally:
-        BaseModel.model_config.pop("defer_build", None)
-
-
-@contextmanager
-def giving_way() -> Iterator[None]:
-    """Beside a busy thread, any other would wait 5 ms for the interpreter after each system call."""
+    # Beside a busy thread, any other would wait 5 ms for the interpreter after each system call.
     usual = sys.getswitchinterval()
     sys.setswitchinterval(0.0002)
     try:
         yield
     finally:
         sys.setswitchinterval(usual)
+        BaseModel.model_config.pop("defer_build", None)
+        gc.freeze()
+        gc.enable()

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from limina.action.engines.protocol import Conversation, Engine, Receipts, Transcript
 from limina.action.lab.equipment import Equipment, credentials_for, mission_secrets
-from limina.action.loading import models_built_on_first_use, without_collecting
+from limina.action.loading import quick_imports
 from limina.action.options import RunOptions
 from limina.action.sandbox.choose import sandbox_problem
 from limina.action.sandbox.protocol import Access, Room
@@ -91,11 +91,11 @@ def open_engine(seat: Seat, equipment: Equipment, scribe: Scribe) -> Iterator[En
 
 @cache
 def _opener(engine: EngineName) -> Callable[[Conversation], AbstractContextManager[Engine]]:
-    with without_collecting():
+    with quick_imports():
         if engine == EngineName.CLAUDE_CODE:
             from limina.action.engines.claude_code import open_claude_code
 
             return open_claude_code
-        with models_built_on_first_use():
-            from limina.action.engines.codex import open_codex
+        from limina.action.engines.codex import open_codex
+
         return open_codex

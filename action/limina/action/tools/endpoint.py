@@ -8,7 +8,7 @@ from pathlib import Path
 from starlette.types import ASGIApp
 
 from limina.action.engines.protocol import Endpoint
-from limina.action.loading import giving_way, models_built_on_first_use, without_collecting
+from limina.action.loading import quick_imports
 from limina.action.serving import serve_when_made
 from limina.action.tools.calling import TOOLS, CallTool
 
@@ -19,7 +19,7 @@ def serve_tools(call: CallTool, socket: Path, names: Collection[str] = TOOLS) ->
 
     def make_app() -> ASGIApp:
         # The MCP library takes as long to import as Codex takes to start, so both happen at once.
-        with giving_way(), without_collecting(), models_built_on_first_use():
+        with quick_imports():
             from limina.action.tools.server import http_app
         return http_app(call, names, token)
 
