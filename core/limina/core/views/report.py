@@ -13,13 +13,16 @@ IN_FULL = 200
 
 def report_file(kb: Kb) -> str:
     """It leaves out the status and the spend, so that the commit changes only when the evidence does."""
-    experiments = {note.id: note for note in kb.all(Experiment)}
-    findings, account, mission = kb.all(Finding), facts.final_account(kb), kb.state.mission
-    wins = {name for win in kb.state.wins for name in win.experiments}
-    earlier = [note for note in findings[:-IN_FULL] if note.experiment not in wins]
-    in_full = [note for note in findings[:-IN_FULL] if note.experiment in wins] + findings[-IN_FULL:]
-    concluded = {finding.experiment for finding in findings}
-    others = (note for note in experiments.values() if note.finished and note.id not in concluded)
+    account, mission = facts.final_account(kb), kb.state.mission
+    in_full, earlier = _findings(kb)
+    concluded = {name for name, _ in earlier} | {finding.experiment for finding in in_full}
+    # Only lines are kept of the notes, or a run's memory would grow with its kb.
+    verdicts, others, caveats = {}, [], set(facts.caveats(kb.state, ()))
+    for note in kb.newest(Experiment):
+        verdicts[note.id] = facts.verdict_name(note)
+        caveats.update(() if note.imported else note.caveats)
+        if note.finished and note.id not in concluded:
+            others.append(f"{note.id} {inline(note.title)}: {_outcome(kb, note)}")
     body = paragraphs(
         f"# {inline(kb.mission.title)}",
         f"The report of Limina mission {mission}. Verdicts and figures are the referee's; quoted text is "
@@ -27,28 +30,31 @@ def report_file(kb: Kb) -> str:
         f"`limina verify {mission} ID` measures a finding again.",
         "## Result",
         results.standing(kb),
-        results.warning(
-            facts.caveats(kb.state, (note for note in experiments.values() if not note.imported))
-        ),
+        results.warning(sorted(caveats)),
         section("## Final account", account and block(account)),
         section(
-            "## Earlier findings", bullets(_briefly(note, experiments[note.experiment]) for note in earlier)
+            "## Earlier findings", bullets(f"{said}: {verdicts[name]} in {name}" for name, said in earlier)
         ),
-        section("## Findings", *(_finding(kb, note, experiments[note.experiment]) for note in in_full)),
-        section(
-            "## Experiments without a finding",
-            bullets(f"{note.id} {inline(note.title)}: {_outcome(kb, note)}" for note in others),
-        ),
+        section("## Findings", *(_finding(kb, note) for note in in_full)),
+        section("## Experiments without a finding", bullets(reversed(others))),
     )
     return f"{body}\n"
 
 
-def _briefly(finding: Finding, experiment: Experiment) -> str:
-    return f"{finding.id} {inline(finding.title)}: {facts.verdict_name(experiment)} in {experiment.id}"
+def _findings(kb: Kb) -> tuple[list[Finding], list[tuple[str, str]]]:
+    """Oldest first: those that are shown in full, and each other's experiment and heading."""
+    wins = {name for win in kb.state.wins for name in win.experiments}
+    in_full, earlier = [], []
+    for newer, note in enumerate(kb.newest(Finding)):
+        if newer < IN_FULL or note.experiment in wins:
+            in_full.append(note)
+        else:
+            earlier.append((note.experiment, f"{note.id} {inline(note.title)}"))
+    return in_full[::-1], earlier[::-1]
 
 
-def _finding(kb: Kb, finding: Finding, experiment: Experiment) -> str:
-    hypothesis = kb.note(finding.hypothesis, Hypothesis)
+def _finding(kb: Kb, finding: Finding) -> str:
+    hypothesis, experiment = kb.note(finding.hypothesis, Hypothesis), kb.note(finding.experiment, Experiment)
     figures = ". ".join(filter(None, [results.values(experiment), results.gain(experiment)]))
     return paragraphs(
         f"### {finding.id} {inline(finding.title)}",
