@@ -86,7 +86,7 @@ def parse_record(data: bytes, path: str, model: type[M]) -> M:
         raise FileProblem(path, 1, f"this record is damaged ({error.errors()[0]['msg']}).") from error
 
 
-_shared_note = lru_cache(maxsize=512)(read_note)
+_shared_note = lru_cache(maxsize=128)(read_note)
 
 
 @cache

@@ -14,7 +14,7 @@ from limina.core.git import AUTHOR_EMAIL, AUTHOR_NAME, Git, GitError, git_enviro
 
 Entries = dict[str, tuple[bytes, bytes]]
 _FOLDER_MODE = b"40000"
-_MOST_BLOBS, _SMALL = 512, 8192
+_MOST_BLOBS, _SMALL = 256, 8192
 _FEW_FILES = 20
 
 
